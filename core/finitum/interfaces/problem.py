@@ -1,0 +1,43 @@
+"""The Problem interface."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any, ClassVar
+
+import attrs
+
+from finitum.interfaces.component import Component
+from finitum.presentation import Presentation
+
+Answer = dict[str, Any]
+"""What a solver found, as plain JSON data."""
+
+
+@attrs.frozen
+class Score:
+    """How good an answer is; `value` is None where nothing was found."""
+
+    value: float | Fraction | None
+    columns: Mapping[str, object] = attrs.field(factory=dict)
+
+
+class Problem(Component, ABC):
+    """An immutable question. Its `name` is the `kind` in a config."""
+
+    family = "problem"
+    default_solver: ClassVar[str]
+    score_name: ClassVar[str] = "score"
+    higher_is_better: ClassVar[bool] = True
+
+    def load(self) -> list[str]:
+        """Read and check the data, once, and return notes for the user."""
+        return []
+
+    @abstractmethod
+    def score(self, answer: Answer) -> Score:
+        """Judge an answer without trusting its solver; raise `CheckError` if it is false."""
+
+    @abstractmethod
+    def present(self, answer: Answer) -> Presentation:
+        """Say what the answer means, in words, tables and plots."""

@@ -1,0 +1,1 @@
+"""Combinatorial auctions: winners, tie-breaks and prices."""
