@@ -1,10 +1,50 @@
 """Exact combinatorial auctions, network models, set selection and bandits, as plugins."""
 
 from finitum.context import Context
-from finitum.errors import CheckError, InputError
+from finitum.errors import CheckError, InputError, OptionError
+from finitum.hooks import hookimpl
 from finitum.interfaces.backend import Backend, Program, Solution, SparseRows
+from finitum.interfaces.bandit import Bandit, Learner
 from finitum.interfaces.component import Component
 from finitum.interfaces.problem import Answer, Problem, Score
 from finitum.interfaces.relaxation import ChoiceProgram, OpenRelaxation, Relaxation, Relaxed
+from finitum.interfaces.sampler import Fiber, Sampler
 from finitum.interfaces.solver import Solver
+from finitum.options import component
 from finitum.presentation import Plot, Presentation, ResultTable
+from finitum.registry import use_plugins
+from finitum.result import Result
+from finitum.runner import run, solve
+
+__all__ = [
+    "Answer",
+    "Backend",
+    "Bandit",
+    "CheckError",
+    "ChoiceProgram",
+    "Component",
+    "Context",
+    "Fiber",
+    "InputError",
+    "Learner",
+    "OpenRelaxation",
+    "OptionError",
+    "Plot",
+    "Presentation",
+    "Problem",
+    "Program",
+    "Relaxation",
+    "Relaxed",
+    "Result",
+    "ResultTable",
+    "Sampler",
+    "Score",
+    "Solution",
+    "Solver",
+    "SparseRows",
+    "component",
+    "hookimpl",
+    "run",
+    "solve",
+    "use_plugins",
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,29 +13,54 @@ import attrs
 
 Stopped = Literal["finished", "time-limit", "interrupted"]
 
+running: list[Context] = []
+"""The solves in progress, whose clocks stand still while a kernel compiles or loads."""
 
-@attrs.define(kw_only=True)
+
+def available_threads() -> int:
+    """The number of cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@attrs.define(kw_only=True, eq=False)
 class Context:
     """The surroundings of one solve."""
 
     seed: int = 0
     time_limit: float | None = None
-    threads: int = attrs.field(factory=lambda: os.cpu_count() or 1)
+    threads: int = attrs.field(factory=available_threads)
     on_progress: Callable[[str], None] | None = None
     stopped: Stopped = attrs.field(default="finished", init=False)
     notes: list[str] = attrs.field(factory=list, init=False)
     attachments: dict[str, bytes] = attrs.field(factory=dict, init=False)
     preparation_seconds: float = attrs.field(default=0.0, init=False)
     _started: float = attrs.field(factory=time.perf_counter, init=False)
+    _pauses: int = attrs.field(default=0, init=False)
+    _paused_at: float = attrs.field(default=0.0, init=False)
+    _lock: threading.Lock = attrs.field(factory=threading.Lock, init=False, repr=False)
 
     @property
     def seconds(self) -> float:
         """Time spent solving, which leaves out imports and kernels."""
-        return time.perf_counter() - self._started - self.preparation_seconds
+        with self._lock:
+            now = self._paused_at if self._pauses else time.perf_counter()
+            return now - self._started - self.preparation_seconds
+
+    @property
+    def is_preparing(self) -> bool:
+        """Whether the clock stands still."""
+        return self._pauses > 0
+
+    def restart_clock(self) -> float:
+        """Set `seconds` to zero, and return what it was."""
+        elapsed = self.seconds
+        self._started += elapsed
+        return elapsed
 
     def should_stop(self) -> bool:
         """Whether to give up now. A true reply marks the result as unfinished."""
-        if self.time_limit is not None and self.seconds > self.time_limit:
+        limit = self.time_limit
+        if limit is not None and self.seconds > limit and self.stopped == "finished":
             self.stopped = "time-limit"
         return self.stopped != "finished"
 
@@ -53,9 +79,15 @@ class Context:
 
     @contextmanager
     def preparing(self) -> Iterator[None]:
-        """Keep imports and the loading of kernels off the clock."""
-        started = time.perf_counter()
+        """Keep imports off the clock. Blocks that nest or overlap count once."""
+        with self._lock:
+            if not self._pauses:
+                self._paused_at = time.perf_counter()
+            self._pauses += 1
         try:
             yield
         finally:
-            self.preparation_seconds += time.perf_counter() - started
+            with self._lock:
+                self._pauses -= 1
+                if not self._pauses:
+                    self.preparation_seconds += time.perf_counter() - self._paused_at

@@ -26,6 +26,7 @@ class Problem(Component, ABC):
     """An immutable question. Its `name` is the `kind` in a config."""
 
     family = "problem"
+    name_key = "kind"
     default_solver: ClassVar[str]
     score_name: ClassVar[str] = "score"
     higher_is_better: ClassVar[bool] = True

@@ -1,0 +1,36 @@
+"""The Sampler interface: draws from the tables that share a sufficient statistic."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from finitum.interfaces.component import Component
+
+if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from finitum.arrays import Ints
+
+
+class Fiber(ABC):
+    """A set of states, each the indices of its occupied cells, and a law on them."""
+
+    @abstractmethod
+    def log_weight(self, state: Ints) -> float:
+        """The log of a state's probability, up to a constant; `-inf` outside the fiber."""
+
+
+class Sampler(Component, ABC):
+    """A way to draw from a fiber. The test that uses it makes the p-value valid."""
+
+    family = "sampler"
+    draws: ClassVar[Literal["independent", "reversible"]]
+
+    def refuses(self, fiber: Fiber) -> str | None:
+        """Say why this sampler cannot take the fiber, or None if it can."""
+        return None
+
+    @abstractmethod
+    def sample(self, fiber: Fiber, start: Ints, count: int, random: Generator) -> Ints:
+        """Draw `count` states, one a row. A reversible chain begins at `start`."""
