@@ -1,0 +1,116 @@
+"""Untyped cells that know where they came from."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from finitum.arrays import Ints
+from finitum.errors import InputError
+from finitum.tables.options import TableOptions
+
+Cells = NDArray[Any]
+"""UTF-8 bytes from a text file; numbers or objects from a workbook or from memory."""
+
+_NUMBER_TYPES = {int: np.int64, float: np.float64, bool: np.bool_}
+
+
+class Labels(NamedTuple):
+    """Row `i` holds `labels[codes[i]]`. Labels are in order of first appearance."""
+
+    codes: Ints
+    labels: tuple[str, ...]
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Sheet:
+    """The body of one file, by column."""
+
+    origin: str
+    options: TableOptions
+    rows: Ints
+    cells: dict[str, Cells]
+    headings: dict[str, str]
+    """What the file calls each column."""
+    has_header: bool
+    separator: str | None
+
+
+@attrs.frozen
+class Column:
+    """One column of one sheet."""
+
+    sheet: Sheet
+    name: str
+
+    @property
+    def cells(self) -> Cells:
+        return self.sheet.cells[self.name]
+
+    def distinct(self) -> tuple[Ints, list[Any]]:
+        """Each row's code and the distinct cells, so that each is parsed once."""
+        codes, values = factorize(self.cells.tolist())
+        if self.cells.dtype.kind == "S":
+            values = [value.decode() for value in values]
+        return codes, values
+
+    def error_at_first(self, faulty: NDArray[np.bool_], message: str) -> InputError:
+        """An error that quotes the first faulty cell, followed by `message`."""
+        index = int(faulty.argmax())
+        text = cell_text(self.cells[index])
+        place = f"row {self.sheet.rows[index]}, column {self.sheet.headings[self.name]!r}"
+        shown = repr(text[:60]) if text else "an empty cell"
+        return InputError(f"{self.sheet.origin}, {place}: {shown} {message}")
+
+
+def factorize(values: Sequence[Any]) -> tuple[Ints, list[Any]]:
+    """Number values in order of first appearance."""
+    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
+    return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)
+
+
+def cell_text(value: object) -> str:
+    """A cell as a person would read it; empty for a missing value."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value.strip())
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    text = str(value)
+    return "" if text in ("None", "nan", "NaT", "<NA>") else text
+
+
+def as_cells(values: Any) -> Cells:
+    """A list, array or series as cells, with no number changed and none made of text."""
+    if hasattr(values, "__array__"):
+        array = np.asarray(values)
+        widened = array.dtype.kind == "f" and "int" in str(values.dtype).lower()
+        if widened:  # An integer series with gaps turns into floats, which lose digits.
+            return as_cells(values.to_list())
+        if array.dtype.kind == "M":
+            return array.astype("datetime64[us]").astype(object)
+        if array.dtype.kind == "f" and array.itemsize < 8:
+            return array.astype(str).astype(np.float64)
+        return array if array.dtype.kind in "bif" else as_cells(array.tolist())
+    kinds = set(map(type, values))
+    if len(kinds) == 1 and (kind := next(iter(kinds))) in _NUMBER_TYPES:
+        try:
+            return np.array(values, _NUMBER_TYPES[kind])
+        except OverflowError:
+            pass  # The getter reports it, with its row.
+    if any(kind.__hash__ is None for kind in kinds) or tuple in kinds:
+        values = [_joined(value) for value in values]
+    return np.fromiter(values, object, len(values))
+
+
+def _joined(value: object) -> object:
+    """A collection in one cell, as a file would hold it."""
+    if isinstance(value, list | tuple | set | np.ndarray):
+        return "|".join(map(cell_text, value))
+    return value if type(value).__hash__ is not None else str(value)

@@ -1,0 +1,52 @@
+"""Bid stacks: one row a bid, one quantity column a product."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from finitum.errors import InputError
+from finitum.tables import Labels, Table, TableSource, find_name, suggestion
+from finitum_auctions.reading.bids import Bids
+
+_MECHLIB_NOTE = "No supply is given, so each product has one unit, as in mechlib's CSV files."
+
+
+def read_stack(source: TableSource, products: Collection[str], others: Collection[str]) -> Bids:
+    """Every column must be the bidder, the price, one of `products` or one of `others`."""
+    table = source.read("bidder", ("price", "bid"))
+    extra = {table.name_of(name) for name in others}
+    columns = [
+        name
+        for name in table.names
+        if name not in ("bidder", "price") and (name not in extra or name in products)
+    ]
+    if not products and table.heading("price").casefold() != "bid":
+        raise InputError(
+            "the auction has no supply: give a `products` table, or `supply = {name = units}`"
+        )
+    packages = np.empty((len(table), len(columns)), np.int64)
+    for number, column in enumerate(columns):
+        if products and find_name(column, products) is None:
+            raise InputError(
+                f"{table.files[0]}, column {column!r}: unknown product. "
+                f"{suggestion(column, products)} If it is no product, name it in `tie_breakers`, "
+                "or in `ignore` beside `file`."
+            )
+        packages[:, number] = table.integers(column, blank=0)
+    bids = Bids(
+        table=table,
+        products=tuple(columns),
+        packages=packages,
+        supply={} if products else dict.fromkeys(columns, 1),
+        notes=[] if products else [_MECHLIB_NOTE],
+    )
+    _refuse_total_row(table, bids.bidders)
+    return bids
+
+
+def _refuse_total_row(table: Table, bidders: Labels) -> None:
+    """A spreadsheet's sum at the foot would otherwise be a bid that beats all others."""
+    if bidders.labels[bidders.codes[-1]].casefold().rstrip(":") in ("total", "grand total", "sum"):
+        *prices, last = table.decimals("price").values.tolist()
+        if len(prices) > 1 and last == sum(prices):
+            raise InputError(f"{table.place(len(prices))} is a total, not a bid; remove it")
