@@ -12,10 +12,9 @@ import numpy as np
 
 from finitum.arrays import Bools, Ints
 from finitum.errors import InputError
-from finitum.tables import TableSource
+from finitum.tables import TableSource, known_name
 from finitum_auctions.book import BidBook, LimitRow
 from finitum_auctions.reading.bids import Bids
-from finitum_auctions.reading.products import known_name
 from finitum_auctions.reading.selection import Selection, check_total
 
 
@@ -69,7 +68,7 @@ def limit_rows(
                 counted = book.packages[:, products] * bidders[book.owners]
                 usage, most = counted.sum(axis=1), int(book.supply[products].sum())
             else:
-                usage, most = amounts * bidders.any(axis=1)[book.owners], None
+                usage, most = amounts * np.any(bidders, axis=1)[book.owners], None
             rows.append(_row(limit, label, usage, unit, most, selection))
     return tuple(rows)
 
@@ -84,14 +83,14 @@ def _scopes(
     )
     if limit.applies is not None:
         counts &= _read_applies(limit.applies, everyone, book.products)
-    products = counts.any(axis=0).nonzero()[0]
+    products = np.flatnonzero(counts.any(axis=0))
     taking_part = set(book.bidders)
     counts = counts[[bidder in taking_part for bidder in everyone]]
     if limit.per == "product":
         for product in products:
             yield f"{name}, {book.products[product]}", counts[:, [product]], np.array([product])
     elif limit.per == "bidder":
-        for bidder in counts.any(axis=1).nonzero()[0]:
+        for bidder in np.flatnonzero(counts.any(axis=1)):
             alone = np.arange(len(counts))[:, None] == bidder
             yield f"{name}, {book.bidders[bidder]}", counts[:, products] & alone, products
     else:

@@ -3,7 +3,7 @@
 from finitum.tables.column import Labels
 from finitum.tables.dates import Times
 from finitum.tables.grid import read_text
-from finitum.tables.names import find_name, suggestion
+from finitum.tables.names import find_name, known_name
 from finitum.tables.numbers import Decimals
 from finitum.tables.source import TableSource
 from finitum.tables.table import Table
@@ -15,6 +15,6 @@ __all__ = [
     "TableSource",
     "Times",
     "find_name",
+    "known_name",
     "read_text",
-    "suggestion",
 ]

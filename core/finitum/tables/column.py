@@ -79,7 +79,7 @@ def cell_text(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode(errors="replace")
     if isinstance(value, str):
-        return unicodedata.normalize("NFC", value.strip())
+        return unicodedata.normalize("NFC", value.strip().replace("\xa0", " "))
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     text = str(value)

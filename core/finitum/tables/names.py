@@ -1,8 +1,9 @@
 """Matching the names that people type."""
 
-import difflib
 import unicodedata
 from collections.abc import Collection
+
+from finitum.errors import InputError, unknown
 
 
 def folded(name: str) -> str:
@@ -20,9 +21,9 @@ def find_name(wanted: str, names: Collection[str]) -> str | None:
     return matches[0] if len(matches) == 1 else None
 
 
-def suggestion(wanted: str, names: Collection[str]) -> str:
-    """A sentence that offers the nearest name, or else lists some."""
-    if close := difflib.get_close_matches(wanted, list(names), n=1):
-        return f"Did you mean {close[0]!r}?"
-    shown = ", ".join(repr(name[:40]) for name in list(names)[:12]) or "none"
-    return f"Found: {shown}{', ...' if len(names) > 12 else '.'}"
+def known_name(wanted: str, names: Collection[str], place: str, kind: str) -> str:
+    """As `find_name`, but an unknown name is an error that offers the nearest."""
+    found = find_name(wanted, names)
+    if found is None:
+        raise InputError(f"{place}: {unknown(kind, wanted, names)}")
+    return found

@@ -19,6 +19,7 @@ LARGEST_NUMBER = 2**62
 """Exact numbers, counted in their column's last decimal place, stay below this."""
 
 _SAFE_DIGITS = 18
+_FLOAT_DIGITS = 15
 _CURRENCY = re.compile(
     r"(?:[A-Z]{1,2})?\$|[¢-¥₠-₿฿￥元円]|\b(?:kr\.?|zł|Kč)(?![a-z])"
     r"|USD|EUR|GBP|CAD|AUD|NZD|CHF|JPY|CNY|INR|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|HKD|SGD|KRW"
@@ -46,12 +47,13 @@ def exact_numbers(column: Column, blank: int | None) -> tuple[Ints, int]:
     cells, most_places = column.cells, column.sheet.options.places
     if cells.dtype.kind in "bi":
         return cells.astype(np.int64, copy=False), 0
-    if cells.dtype.kind == "f" and np.all((np.abs(cells) < 2**53) & (cells == np.rint(cells))):
-        return cells.astype(np.int64), 0
-    plain = _plain(column, blank)
-    if plain is not None and (parsed := _plain_decimals(plain)):
-        if most_places is None or parsed[1] <= most_places:
-            return parsed
+    if cells.dtype.kind == "f":
+        parsed = _short_floats(cells)
+    else:
+        plain = _plain(column, blank)
+        parsed = None if plain is None else _plain_decimals(plain)
+    if parsed and (most_places is None or parsed[1] <= most_places):
+        return parsed
     codes, numbers = _distinct_numbers(column, blank)
     if most_places is not None:
         numbers = [round(Fraction(number), most_places) for number in numbers]
@@ -85,6 +87,18 @@ def float_numbers(column: Column, blank: float | None) -> Floats:
     if (infinite := np.isinf(floats) & (floats != blank)).any():
         raise column.error_at_first(infinite, "is too large")
     return floats
+
+
+def _short_floats(cells: Floats) -> tuple[Ints, int] | None:
+    """The decimals that the floats print as, if 15 digits hold them: those are unique."""
+    largest = float(np.abs(cells).max(initial=0))
+    for places in range(_FLOAT_DIGITS):
+        if not largest * 10**places < 10**_FLOAT_DIGITS:
+            break
+        values = np.rint(cells * 10.0**places)
+        if (values / 10.0**places == cells).all():
+            return values.astype(np.int64), places
+    return None
 
 
 def _plain(column: Column, blank: int | None) -> Cells | None:

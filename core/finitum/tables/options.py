@@ -8,7 +8,7 @@ import attrs
 from finitum.errors import InputError
 
 
-@attrs.frozen(kw_only=True)
+@attrs.frozen(eq=False, kw_only=True)
 class TableOptions:
     """The keys that may stand beside `file`."""
 

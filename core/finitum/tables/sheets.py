@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from finitum.errors import InputError
 from finitum.tables import grid
 from finitum.tables.column import Cells, Sheet, as_cells, cell_text
 from finitum.tables.layout import Layout, Wanted, guess_layout, named_header, regularity, separators
-from finitum.tables.names import find_name, suggestion
+from finitum.tables.names import find_name, known_name
 from finitum.tables.options import TableOptions
 from finitum.tables.table import Table
 from finitum.tables.workbook import WORKBOOK_SUFFIXES, read_worksheets
@@ -40,7 +41,7 @@ class SheetReader:
         for separator in separators(self.options.separator):
             heads[separator] = head = grid.text_head(text, separator)
             layout = self._named_header(head)
-            if layout and (len(head[-1][1]) > 1 and len(layout.headings) > 1):
+            if layout and len(layout.headings) > 1:
                 break
         else:
             separator = max(heads, key=lambda candidate: regularity(heads[candidate]))
@@ -162,11 +163,13 @@ class SheetReader:
             for number in [number for number, heading in free.items() if heading == found]:
                 ours[number] = spellings[0]
                 del free[number]
-        # Under a header, order is no evidence that a third column is a time and not a weight.
-        by_order = self.positional and (not has_header or len(free) == len(missing))
+        # Under a header, order can name a pair, but cannot tell a time from a weight.
+        is_pair = len(free) == 2 and missing == [spellings[0] for spellings in self.wanted[:2]]
+        by_order = self.positional and (is_pair or not has_header)
         if missing and not (by_order and len(free) >= len(missing)):
+            found = reprlib.repr(list(used.values())) if has_header else f"{len(used)} columns"
             raise InputError(
-                f"{origin} has no column {missing[0]!r}. {suggestion(missing[0], free.values())} "
+                f"{origin} has no column {missing[0]!r} among {found}. "
                 f'To name it, set `columns = {{{missing[0]} = "its heading"}}` (or its number) '
                 "beside `file`."
             )
@@ -177,10 +180,7 @@ class SheetReader:
 def _number(origin: str, column: str | int, headings: dict[int, str]) -> int:
     if isinstance(column, int) and column in headings:
         return column
-    found = find_name(str(column), headings.values())
-    if found is None:
-        hint = suggestion(str(column), headings.values())
-        raise InputError(f"{origin} has no column {column!r}. {hint}")
+    found = known_name(str(column), headings.values(), origin, "column")
     return next(number for number, heading in headings.items() if heading == found)
 
 

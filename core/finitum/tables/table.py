@@ -9,10 +9,9 @@ import attrs
 import numpy as np
 
 from finitum.arrays import Bools, Floats, Ints
-from finitum.errors import InputError
 from finitum.tables.column import Column, Labels, Sheet, as_cells, cell_text, factorize
 from finitum.tables.dates import Times, date_seconds, is_date
-from finitum.tables.names import find_name, suggestion
+from finitum.tables.names import find_name, known_name
 from finitum.tables.numbers import (
     LARGEST_NUMBER,
     Decimals,
@@ -164,11 +163,7 @@ class Table:
         return Times(self.floats(name), dated=False)
 
     def _columns(self, name: str) -> list[Column]:
-        columns = []
-        for sheet in self._sheets:
-            found = find_name(name, sheet.cells)
-            if found is None:
-                hint = suggestion(name, sheet.cells)
-                raise InputError(f"{sheet.origin} has no column {name!r}. {hint}")
-            columns.append(Column(sheet, found))
-        return columns
+        return [
+            Column(sheet, known_name(name, sheet.cells, sheet.origin, "column"))
+            for sheet in self._sheets
+        ]

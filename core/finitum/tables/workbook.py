@@ -6,7 +6,7 @@ from typing import Any
 
 from finitum.errors import InputError
 from finitum.tables.grid import MOST_CELLS, read_bytes
-from finitum.tables.names import find_name, suggestion
+from finitum.tables.names import known_name
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -34,11 +34,9 @@ def read_worksheets(path: Path, sheet: str | int | None) -> dict[str, list[list[
 def _chosen(path: Path, names: list[str], sheet: str | int | None) -> list[str]:
     if sheet is None:
         return names
-    if name := find_name(str(sheet), names):
-        return [name]
     if isinstance(sheet, int) and 1 <= sheet <= len(names):
         return [names[sheet - 1]]
-    raise InputError(f"{path} has no sheet {sheet!r}. {suggestion(str(sheet), names)}")
+    return [known_name(str(sheet), names, path.name, "sheet")]
 
 
 def _as_shown(cell: object) -> object:

@@ -10,10 +10,10 @@ import numpy as np
 
 from finitum.arrays import Bools, Ints
 from finitum.errors import InputError
-from finitum.tables import Labels, Table
+from finitum.tables import Labels, Table, known_name
 from finitum_auctions.book import BidBook
 from finitum_auctions.reading.bids import Bids
-from finitum_auctions.reading.products import Product, known_name
+from finitum_auctions.reading.products import Product
 from finitum_auctions.reading.selection import Selection, check_total
 
 
@@ -35,7 +35,7 @@ def assemble(
     money_unit, prices, reserves, reserve_total = _money(table, products)
 
     kept = owners >= 0
-    too_large = (packages > supply).any(axis=1)
+    too_large = np.any(packages > supply, axis=1)
     kept = _drop(kept, too_large, table, "above the reduced supply", notes)
     kept = _drop(kept, prices < packages @ reserves, table, "below reserve", notes)
     need_empty = np.ones(len(bidders), np.bool_)

@@ -8,7 +8,9 @@ from finitum.errors import InputError
 from finitum.tables import Table
 from finitum_auctions.reading.bids import Bids, dense_packages
 
-SIGNATURE = re.compile(r"^[ \t]*(goods[ \t]+\d+|\d+[ \t]+\d+[ \t]*#)[ \t]*$", re.MULTILINE | re.I)
+SIGNATURE = re.compile(
+    r"^[ \t]*(goods[ \t]+\d+|\d+[ \t]+\d+[ \t]*#)[ \t]*$", re.MULTILINE | re.IGNORECASE
+)
 
 
 class _Row(NamedTuple):

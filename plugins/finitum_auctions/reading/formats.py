@@ -18,9 +18,13 @@ _READERS = {"sats": sats.read_sats, "mmkp": mmkp.read_mmkp, "cats": cats.read_ca
 
 def detect_format(source: TableSource) -> str:
     """The format that a file's first lines show; otherwise, a table."""
-    if not source.files or source.files[0].suffix.lower() in (".csv", ".tsv", *WORKBOOK_SUFFIXES):
+    if not source.paths() or source.paths()[0].suffix.lower() in (
+        ".csv",
+        ".tsv",
+        *WORKBOOK_SUFFIXES,
+    ):
         return "table"
-    start = read_text(source.files[0], source.options.encoding)[:100_000]
+    start = read_text(source.paths()[0], source.encoding)[:100_000]
     return next((name for name, sign in _SIGNATURES.items() if sign.search(start)), "table")
 
 
@@ -30,7 +34,7 @@ def read_bids(
     """Read bids in a known format. A stack's columns must be in `products` or `others`."""
     if form == "table":
         return read_stack(source, products, others)
-    if len(source.files) != 1:
+    if len(source.paths()) != 1:
         raise InputError(f"bids in the {form} format must be a single file")
-    text = read_text(source.files[0], source.options.encoding)
-    return _READERS[form](text, source.origins()[0], source.options.places)
+    text = read_text(source.paths()[0], source.encoding)
+    return _READERS[form](text, source.origins()[0], source.places)

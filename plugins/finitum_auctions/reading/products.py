@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from fractions import Fraction
 
 import attrs
 import numpy as np
 
 from finitum.errors import InputError
-from finitum.tables import TableSource, find_name, suggestion
+from finitum.tables import TableSource, find_name, known_name
 from finitum_auctions.reading.bids import Bids
 
 
@@ -20,14 +20,6 @@ class Product:
     reserve: Fraction = Fraction(0)
     withdrawn: int = 0
     """Units that an inline `supply` took away. Bids that need them lose, but are no error."""
-
-
-def known_name(wanted: str, names: Collection[str], place: str, kind: str) -> str:
-    """The bidder or product that an option means."""
-    found = find_name(wanted, names)
-    if found is None:
-        raise InputError(f"{place}: unknown {kind} {wanted!r}. {suggestion(wanted, names)}")
-    return found
 
 
 def read_products(source: TableSource) -> dict[str, Product]:
@@ -76,7 +68,7 @@ def settle_products(
         inferred = {name: Product(name, units) for name, units in largest if name not in products}
         products |= inferred
         if inferred:
-            shown = some([f"{name} = {product.supply}" for name, product in inferred.items()])
+            shown = _first_few([f"{name} = {product.supply}" for name, product in inferred.items()])
             notes.append(f"With no supply given, the largest quantity bid stands in: {shown}.")
     for name, amount in reserve.items():
         products[known_name(name, products, "reserve", "product")].reserve = amount
@@ -87,10 +79,10 @@ def settle_products(
         products.pop(known_name(n, products, origin, "further product")) for n in bids.products
     ]
     if products:
-        notes.append(f"The bids have no column for {some(list(products))}.")
+        notes.append(f"The bids have no column for {_first_few(list(products))}.")
     return [*in_bids, *products.values()]
 
 
-def some(names: list[str]) -> str:
+def _first_few(names: list[str]) -> str:
     """The first few of a list, for a note."""
     return ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")

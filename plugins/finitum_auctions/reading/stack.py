@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from finitum.errors import InputError
-from finitum.tables import Labels, Table, TableSource, find_name, suggestion
+from finitum.errors import InputError, unknown
+from finitum.tables import Labels, Table, TableSource, find_name
 from finitum_auctions.reading.bids import Bids
 
 _MECHLIB_NOTE = "No supply is given, so each product has one unit, as in mechlib's CSV files."
@@ -28,9 +28,8 @@ def read_stack(source: TableSource, products: Collection[str], others: Collectio
     for number, column in enumerate(columns):
         if products and find_name(column, products) is None:
             raise InputError(
-                f"{table.files[0]}, column {column!r}: unknown product. "
-                f"{suggestion(column, products)} If it is no product, name it in `tie_breakers`, "
-                "or in `ignore` beside `file`."
+                f"{table.files[0]}, header: {unknown('product', column, products)} "
+                "(list a column that is no product in `tie_breakers`, or in `ignore` beside `file`)"
             )
         packages[:, number] = table.integers(column, blank=0)
     bids = Bids(

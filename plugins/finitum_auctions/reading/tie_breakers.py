@@ -71,4 +71,4 @@ def _mixed(words: _Words) -> _Words:
     """SplitMix64's output function. Changing it would change the winners of stored runs."""
     words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
-    return words ^ (words >> 31)
+    return (words ^ (words >> 31)).astype(np.uint64)
