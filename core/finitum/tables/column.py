@@ -54,10 +54,13 @@ class Column:
 
     def distinct(self) -> tuple[Ints, list[Any]]:
         """Each row's code and the distinct cells, so that each is parsed once."""
-        codes, values = factorize(self.cells.tolist())
-        if self.cells.dtype.kind == "S":
-            values = [value.decode() for value in values]
-        return codes, values
+        cells = self.cells
+        if cells.dtype.kind != "S":
+            return factorize(cells.tolist())
+        codes, values = (
+            _factorize_short(cells) if cells.itemsize <= 8 else factorize(cells.tolist())
+        )
+        return codes, [value.decode() for value in values]
 
     def error_at_first(self, faulty: NDArray[np.bool_], message: str) -> InputError:
         """An error that quotes the first faulty cell, followed by `message`."""
@@ -72,6 +75,15 @@ def factorize(values: Sequence[Any]) -> tuple[Ints, list[Any]]:
     """Number values in order of first appearance."""
     numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
     return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)
+
+
+def _factorize_short(cells: Cells) -> tuple[Ints, list[bytes]]:
+    """Cells that fit a machine word sort several times faster than they hash."""
+    words, codes = np.unique(cells.astype("S8").view(np.uint64), return_inverse=True)
+    firsts = np.full(len(words), len(cells))
+    np.minimum.at(firsts, codes, np.arange(len(cells)))
+    order = firsts.argsort()
+    return order.argsort()[codes], cells[firsts[order]].tolist()
 
 
 def cell_text(value: object) -> str:

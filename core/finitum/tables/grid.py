@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import re
 from collections.abc import Sequence
 from itertools import islice
@@ -27,8 +28,8 @@ Head = list[tuple[int, list[str]]]
 """The first rows that are not blank, each with its number."""
 
 _ENCODINGS = [
-    *("ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
-    *("cp1252", "cp1250", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5"),
+    *("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"),
+    *("cp1252", "cp1251", "cp1253", "cp932", "gb18030", "cp949", "big5"),
 ]
 _WIDEST_PACKED_CELL = 64
 _CELL_END, _ROW_END = "\x1f", "\x1e"
@@ -50,7 +51,9 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     from charset_normalizer import from_bytes
 
     allowed = [encoding] if encoding else _ENCODINGS
-    match = from_bytes(read_bytes(path), cp_isolation=allowed, threshold=1.0).best()
+    matches = from_bytes(read_bytes(path), cp_isolation=allowed, threshold=math.inf)
+    # The ranking expects prose, and on a table can put a legacy encoding above valid UTF-8.
+    match = min(matches, key=lambda m: m.encoding != "utf_8" or "\0" in str(m), default=None)
     if match is None or "\0" in (text := str(match)):
         raise InputError(f"{path} is not text in a known encoding; set `encoding` or save as UTF-8")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a") + "\n"

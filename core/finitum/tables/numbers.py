@@ -173,7 +173,8 @@ def _distinct_numbers(
 
 
 def _read(text: str, mark: str) -> Decimal | None:
-    text = _CURRENCY.sub("", text).translate(_PLAIN_SIGNS).strip()
+    # Two spaces, so that a currency sign between digits does not join them.
+    text = _CURRENCY.sub("  ", text).translate(_PLAIN_SIGNS).strip()
     if text.startswith("-") or (text.startswith("(") and text.endswith(")")):
         text = "-" + text[1:].removesuffix(")").strip()
     if mark == ",":

@@ -19,7 +19,7 @@ def read_worksheets(path: Path, sheet: str | int | None) -> dict[str, list[list[
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         for name in _chosen(path, workbook.sheet_names, sheet):
-            worksheet = workbook.get_sheet_by_name(name)
+            worksheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
             if worksheet.end is None:
                 continue
             if (worksheet.end[0] + 1) * (worksheet.end[1] + 1) > MOST_CELLS:

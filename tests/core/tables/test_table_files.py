@@ -72,6 +72,11 @@ def test_other_scripts(source, name):
     assert contents(source(CLEAN.replace("Zoë", name)))[0][0] == name
 
 
+def test_a_cyrillic_windows_file(source):
+    text = CLEAN.replace("Zoë", "Мобильные системы")
+    assert contents(source(text, "cp1251"))[0][0] == "Мобильные системы"
+
+
 def test_a_named_encoding(source):
     text = CLEAN.replace("Zoë", "Łódź")
     assert contents(source(text, "cp1250", encoding="cp1250"))[0][0] == "Łódź"
