@@ -38,7 +38,8 @@ class Sheet:
     headings: dict[str, str]
     """What the file calls each column."""
     has_header: bool
-    separator: str | None
+    points_are_usual: bool
+    """Whether the text `1.500` may be taken for 1.5 with no further evidence."""
 
 
 @attrs.frozen

@@ -96,8 +96,10 @@ def _is_header(first: list[str], below: list[list[str]]) -> bool | None:
         top for top, cells in zip(first, columns, strict=True)
         if cells and all(map(_is_numeric, cells))
     ]  # fmt: skip
-    if (not first[0] and columns[0]) or any(top and not _is_numeric(top) for top in over_numbers):
+    if not first[0] and columns[0]:
         return True
+    if any(top and not _is_numeric(top) for top in over_numbers):
+        return None if any(map(_is_numeric, first)) else True
     if any(map(_is_numeric, first)) or any(set(first).intersection(cells) for cells in columns):
         return False
     return None

@@ -206,10 +206,10 @@ def _decimal_mark(column: Column, codes: Ints, written: dict[int, str]) -> str:
     sheet = column.sheet
     if mark := sheet.options.decimal or _evident_mark(written.values()):
         return mark
-    points_are_usual = sheet.separator in (None, ",", " ")
     doubtful = [
         code for code, text in written.items()
-        if ("," in text or ("." in text and not points_are_usual)) and _read(text, ".") is not None
+        if ("," in text or "." in text) and _read(text, ".") is not None
+        and ("," in text or not sheet.points_are_usual or _CURRENCY.search(text))
     ]  # fmt: skip
     if not doubtful:
         return "."

@@ -52,7 +52,7 @@ class SheetReader:
                 separator, heads[grid.NO_SEPARATOR] = grid.NO_SEPARATOR, lines
             layout = self._layout(origin, heads[separator])
         body = grid.text_body(origin, text, separator, layout.first_row, len(layout.headings))
-        return self._sheet(origin, layout, *body, separator=separator)
+        return self._sheet(origin, layout, *body, points_are_usual=separator in ", ")
 
     def read_memory(self, data: Any) -> Sheet:
         if names := getattr(getattr(data, "dtype", None), "names", None):
@@ -88,7 +88,7 @@ class SheetReader:
     def _read_rows(self, origin: str, rows: Sequence[Sequence[Any]]) -> Sheet:
         layout = self._layout(origin, grid.rows_head(rows))
         body = grid.rows_body(origin, rows, layout.first_row, len(layout.headings))
-        return self._sheet(origin, layout, *body)
+        return self._sheet(origin, layout, *body, points_are_usual=origin == IN_MEMORY)
 
     def _named_header(self, head: grid.Head) -> Layout | None:
         if self.options.header is False:
@@ -110,7 +110,8 @@ class SheetReader:
         layout: Layout,
         rows: Ints,
         columns: list[Cells],
-        separator: str | None = None,
+        *,
+        points_are_usual: bool = True,
     ) -> Sheet:
         used = {
             number: heading or f"column {number}"
@@ -133,7 +134,7 @@ class SheetReader:
             cells={name: columns[number - 1] for name, number in numbers.items()},
             headings={name: used[number] for name, number in numbers.items()},
             has_header=layout.has_header,
-            separator=separator,
+            points_are_usual=points_are_usual,
         )
         for key, allowed in self.options.where.items():
             number = numbers.get(key) or _number(origin, key, used)

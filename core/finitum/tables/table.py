@@ -49,7 +49,7 @@ class Table:
             cells={name: as_cells(values) for name, values in columns.items()},
             headings={name: name for name in columns},
             has_header=False,
-            separator=None,
+            points_are_usual=True,
         )
         return cls((sheet,))
 

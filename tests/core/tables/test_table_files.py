@@ -148,6 +148,8 @@ def test_edge_lists(source, text):
 def test_a_first_row_that_could_be_either(source):
     with pytest.raises(InputError, match="header = true"):
         source("ann,bo\ncy,di\n").read("source", "target", positional=True)
+    with pytest.raises(InputError, match="header = true"):
+        source("hub,1\n1,2\n").read("source", "target", positional=True)
     assert len(source("ann,bo\ncy,di\n", header=False).read("source", positional=True)) == 2
     assert len(source("ann,bo\nbo,di\n").read("source", "target", positional=True)) == 2
 
@@ -194,6 +196,16 @@ def test_a_workbook(tmp_path):
     (tmp_path / "b.xlsx").write_text(CLEAN)
     with pytest.raises(InputError, match="not a readable workbook"):
         source.read()
+
+
+@pytest.mark.parametrize(("cell", "message"), [("#DIV/0!", "not a number"), ("1.500", "ambiguous")])
+def test_doubtful_workbook_cells(tmp_path, cell, message):
+    book = openpyxl.Workbook()
+    for row in (["name", "units"], ["a", cell]):
+        book.active.append(row)
+    book.save(tmp_path / "b.xlsx")
+    with pytest.raises(InputError, match=f"row 2, column 'units'.*{message}"):
+        TableSource.from_option("b.xlsx", tmp_path).read("name").integers("units", blank=0)
 
 
 @pytest.mark.parametrize(
