@@ -1,0 +1,1 @@
+"""The compiled branch-and-bound search and its simplex."""

@@ -1,0 +1,34 @@
+"""What a search has found so far, and so what it must beat."""
+
+from __future__ import annotations
+
+import attrs
+
+from finitum.arrays import Ints
+
+
+@attrs.define(eq=False)
+class Haul:
+    """Keeps the best allocations. It asks for equals until it holds more than `ties_wanted`."""
+
+    values: Ints
+    target: int
+    ties_wanted: int = 0
+    best_value: int | None = None
+    best: dict[bytes, Ints] = attrs.field(factory=dict)
+    found: list[Ints] = attrs.field(factory=list)
+
+    def add(self, allocation: Ints) -> int:
+        """Take a feasible allocation, and return the value that is now worth looking for."""
+        value = int(self.values[allocation].sum())
+        self.found.append(allocation)
+        if self.best_value is None or value > self.best_value:
+            self.best_value, self.best = value, {}
+        if value == self.best_value:
+            self.best[allocation.tobytes()] = allocation
+            self.target = max(self.target, value + (len(self.best) > self.ties_wanted))
+        return self.target
+
+    def fork(self) -> Haul:
+        """A copy for one walker's use, with nothing found yet."""
+        return attrs.evolve(self, best=dict(self.best), found=[])

@@ -1,0 +1,69 @@
+"""One proven maximisation: passes over the tree, each aiming a little lower than the last."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+from finitum.arrays import Bools
+from finitum_auctions.search.crew import Crew
+from finitum_auctions.search.haul import Haul
+from finitum_auctions.search.walker import Experience, Subtree
+
+FIRST_GAP = 1e-4
+"""The first pass aims this share below the root's bound."""
+PASS_GROWTH = 4.0
+"""Each pass should take about this many times the nodes of the one before."""
+DIVE_AFTER = 200_000_000
+"""After this much work with nothing found, dive for an allocation to show if stopped."""
+
+
+class Hunt:
+    """A high target prunes far more than a poor incumbent would, so passes start near the bound."""
+
+    def __init__(
+        self, crew: Crew, haul: Haul, allowed: Bools, experience: Experience | None
+    ) -> None:
+        self.crew, self.haul = crew, haul
+        self.proven = False
+        self.root: Subtree | None = None
+        crew.set_values(haul.values, experience)
+        leader = crew.leader
+        leader.load([leader.whole(allowed)])
+        leader.aim(haul.target)
+        leader.walk(0, haul.add)
+        self.duals = leader.bases.duals[0].copy()
+        if not leader.idle:
+            self.root = leader.top()
+        self.bound = (
+            math.floor(min(self.root.node[-1], crew.reach)) if self.root else haul.target - 1
+        )
+
+    def run(self, report: Callable[[Hunt], None] | None = None) -> Hunt:
+        """Search until the haul's best is proven, or the run must stop."""
+        crew, haul, top = self.crew, self.haul, self.bound
+        gap, last_gap, last_nodes = FIRST_GAP * crew.reach, 0.0, 0
+        dive_at = crew.total("work") + DIVE_AFTER
+        while self.root and self.bound >= haul.target:
+            if haul.best_value is None and crew.total("work") > dive_at:
+                crew.explore(self.root, haul, haul.target, budget=DIVE_AFTER)
+            if report:
+                report(self)
+            # A pass that nearly reaches the incumbent is better spent on reaching it.
+            aim = haul.target if top - haul.target < 1.15 * gap else top - int(gap)
+            before = crew.total("nodes")
+            if not crew.explore(self.root, haul, aim):
+                return self
+            self.bound = max(aim, haul.target) - 1
+            nodes = crew.total("nodes") - before
+            gap, last_gap, last_nodes = _next_gap(gap, nodes, last_gap, last_nodes), gap, nodes
+        self.proven = True
+        return self
+
+
+def _next_gap(gap: float, nodes: int, last_gap: float, last_nodes: int) -> float:
+    """Trees grow about exponentially with the gap; extend the line through the last two."""
+    if nodes < 20 or nodes <= last_nodes or not last_nodes:
+        return 2 * gap + 1
+    rise = (gap - last_gap) * math.log(PASS_GROWTH) / math.log(nodes / last_nodes)
+    return gap + max(1.0, min(max(rise, 0.1 * gap), gap * (0.5 if nodes < 4 * last_nodes else 1)))

@@ -1,0 +1,128 @@
+"""The two ways in which a node loses bids. A proof checker repeats both, in integers."""
+
+import numpy as np
+
+from finitum.arrays import Floats
+from finitum_auctions.search.columns import Columns
+from finitum_auctions.search.lanes import (
+    LANES,
+    any_above,
+    larger,
+    load,
+    minus,
+    plus,
+    repeat,
+    smaller,
+    store,
+)
+from finitum_auctions.search.rows import Indices, as_int, dot, dot_rows, step
+from finitum_auctions.search.state import Exact, Workspace
+
+ROUNDING = 2.0**-51
+"""Four times the relative error of one floating-point operation."""
+
+
+@step
+def measure(usage: Floats, bids: Indices, bidder: int, work: Workspace) -> None:
+    """Find a bidder's least and greatest use of each product, and charge the least to the room."""
+    width = usage.shape[1]
+    for at in range(0, width, LANES):
+        least, most = repeat(np.inf), repeat(-np.inf)
+        for bid in bids:
+            used = load(usage, bid * width + at)
+            least, most = smaller(least, used), larger(most, used)
+        growth = minus(least, load(work.least, bidder * width + at))
+        store(work.room, at, minus(load(work.room, at), growth))
+        store(work.least, bidder * width + at, least)
+        store(work.most, bidder * width + at, most)
+
+
+@step
+def overflows(usage: Floats, row: int, bidder: int, work: Workspace) -> bool:
+    """Whether a package cannot fit beside the least that the other bidders use."""
+    width = usage.shape[1]
+    over = False
+    for at in range(0, width, LANES):
+        limit = plus(load(work.room, at), load(work.least, bidder * width + at))
+        over |= any_above(load(usage, row * width + at), limit)
+    return over
+
+
+@step
+def drop_misfits(columns: Columns, bids: Indices, ends: Indices, work: Workspace) -> bool:
+    """Drop bids that cannot fit until none is left to drop; false if a bidder has none."""
+    bidders, width = work.least.shape
+    for at in range(0, width, LANES):
+        store(work.room, at, load(columns.capacity, at))
+    for at in range(0, work.least.size, LANES):
+        store(work.least, at, repeat(0.0))
+    for bidder in range(bidders):
+        measure(columns.usage, bids[ends[bidder] : ends[bidder + 1]], bidder, work)
+    dropped = True
+    while dropped:
+        dropped, kept, first = False, np.uint32(0), np.uint32(0)
+        for bidder in range(bidders):
+            last = ends[bidder + 1]
+            tight = overflows(work.most, bidder, bidder, work)
+            if tight or kept != first:
+                for place in range(first, last):
+                    bid = bids[place]
+                    bids[kept] = bid
+                    kept = np.uint32(
+                        kept + (not (tight and overflows(columns.usage, as_int(bid), bidder, work)))
+                    )
+            else:
+                kept = last
+            ends[bidder + 1], first = kept, last
+            if kept == ends[bidder]:
+                return False
+            if tight:
+                measure(columns.usage, bids[ends[bidder] : kept], bidder, work)
+                dropped = True
+    return True
+
+
+@step
+def drop_hopeless(
+    columns: Columns,
+    exact: Exact,
+    multipliers: Floats,
+    weight: float,
+    target: int,
+    bids: Indices,
+    ends: Indices,
+    work: Workspace,
+) -> float:
+    """Return a proven bound on `weight` times the value, and drop bids that miss the target.
+
+    Any multipliers y >= 0 give the bound `y.capacity + sum_j max_i (value_i - y.usage_i)`. The
+    margin covers every rounding in it. With weight 0, a negative bound proves infeasibility.
+    """
+    bidders, width = work.least.shape
+    for product in range(width):
+        price = multipliers[product] if 1e-100 < multipliers[product] < 1e100 else 0.0
+        grain = exact.grain[product]
+        multipliers[product] = np.rint(price / grain) * grain if grain else price
+    magnitude = dot(exact.reach, as_int(0), multipliers) + weight * exact.reach[width]
+    bound = dot(columns.capacity, as_int(0), multipliers)
+    bound += ROUNDING * (width + bidders + 8) * (magnitude + weight * abs(target))
+
+    scores = work.scores
+    dot_rows(columns.usage, bids[: ends[bidders]], multipliers, scores)
+    for bidder in range(bidders):
+        best = -np.inf
+        for place in range(ends[bidder], ends[bidder + 1]):
+            scores[place] = weight * exact.objective[bids[place]] - scores[place]
+            best = max(best, scores[place])
+        work.best_scores[bidder] = best
+        bound += best
+    gap = bound - weight * target
+    if gap >= 0:
+        kept, first = np.uint32(0), np.uint32(0)
+        for bidder in range(bidders):
+            last, floor = ends[bidder + 1], work.best_scores[bidder] - gap
+            for place in range(first, last):
+                bids[kept] = bids[place]
+                kept = np.uint32(kept + (scores[place] >= floor))
+            ends[bidder + 1], first = kept, last
+    return float(bound)

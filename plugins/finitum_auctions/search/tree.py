@@ -1,0 +1,189 @@
+"""The depth-first search for an allocation whose value reaches a target."""
+
+import numpy as np
+
+from finitum.arrays import Floats, Ints
+from finitum_auctions.search import simplex
+from finitum_auctions.search.branching import (
+    WHOLE_SHARE,
+    branch_blindly,
+    branch_on_point,
+    learn,
+    narrow,
+)
+from finitum_auctions.search.columns import INFEASIBLE, SOLVED, Columns, Reply
+from finitum_auctions.search.pruning import drop_hopeless, drop_misfits
+from finitum_auctions.search.rows import Indices, as_int, entry, step
+from finitum_auctions.search.state import BOUND, ENTER, SPLIT, WHOLE, Exact, Tree, Workspace
+
+EXHAUSTED, FOUND, NEEDS_BOUND, NEEDS_ROOM, PAUSED = range(5)
+"""Why the search handed back control."""
+
+LOG_BOUND, LOG_RAY, LOG_BRANCH, LOG_CLOSE = range(4)
+"""The kind of a logged step, in the last column of its row."""
+
+
+@step
+def log(tree: Tree, kind: int, numbers: Floats) -> None:
+    if len(tree.log):
+        cursor = tree.cursor[0]
+        row = tree.log[cursor.logged]
+        for at in range(len(numbers)):
+            row[at] = numbers[at]
+        row[len(row) - 1] = kind
+        cursor.logged += 1
+
+
+@step
+def round_point(
+    shares: Floats, bids: Indices, ends: Indices, allocation: Ints
+) -> tuple[bool, bool]:
+    """Take each bidder's largest share; say if the point is still allowed, and if it is whole."""
+    allowed = whole = True
+    for bidder in range(len(allocation)):
+        summed, largest = 0.0, -np.inf
+        allocation[bidder] = bids[ends[bidder]]
+        for place in range(ends[bidder], ends[bidder + 1]):
+            share = shares[bids[place]]
+            summed += share
+            if share > largest:
+                largest, allocation[bidder] = share, bids[place]
+        allowed &= summed > WHOLE_SHARE
+        whole &= largest > WHOLE_SHARE or ends[bidder + 1] - ends[bidder] == 1
+    return allowed, whole
+
+
+@step
+def reaches(exact: Exact, allocation: Ints, target: int) -> bool:
+    """Whether an allocation is feasible and worth the target, in integers."""
+    value = 0
+    for bid in allocation:
+        value += exact.values[bid]
+    if value < target:
+        return False
+    for product in range(len(exact.capacity)):
+        used = 0
+        for bid in allocation:
+            used += exact.usage[bid, product]
+        if used > exact.capacity[product]:
+            return False
+    return True
+
+
+@step
+def split(columns: Columns, exact: Exact, tree: Tree, work: Workspace, reply: Reply) -> None:
+    """Push the top node's first child; the node itself becomes the second."""
+    cursor = tree.cursor[0]
+    second, first = tree.nodes[cursor.depth], tree.nodes[cursor.depth + 1]
+    bids, ends = tree.bids[second.start :], tree.ends[cursor.depth]
+    first.bidder = WHOLE
+    if cursor.reply == SOLVED:
+        branch_on_point(columns, exact, reply.shares, bids, ends, work, first, second)
+    if first.bidder == WHOLE:
+        branch_blindly(columns, tree.allocation, ends, first, second)
+    second.bidder, second.product, second.threshold = first.bidder, first.product, first.threshold
+    second.above, first.bound = 1 - first.above, second.bound
+    count = ends[len(ends) - 1]
+    first.start = second.start + count
+    for place in range(count):
+        bids[count + place] = bids[place]
+    for bidder in range(len(ends)):
+        tree.ends[cursor.depth + 1, bidder] = ends[bidder]
+    cursor.depth += 1
+    cursor.inherits = 1
+    work.room[0], work.room[1] = first.bidder, first.product
+    work.room[2], work.room[3] = first.threshold, first.above
+    log(tree, as_int(LOG_BRANCH), work.room)
+
+
+@entry
+def advance(columns: Columns, exact: Exact, tree: Tree, work: Workspace, reply: Reply) -> int:
+    """Search until something is needed or found. `cursor.reply` says what `reply` holds."""
+    cursor = tree.cursor[0]
+    bidders = len(tree.allocation)
+    while cursor.depth >= 0:
+        node = tree.nodes[cursor.depth]
+        bids, ends = tree.bids[node.start :], tree.ends[cursor.depth]
+        if (
+            cursor.depth + 1 == len(tree.nodes)
+            or 2 * ends[bidders] > len(bids)
+            or 0 < len(tree.log) <= cursor.logged + 1
+        ):
+            return NEEDS_ROOM
+        if node.bound < cursor.target or (cursor.phase == SPLIT and ends[bidders] == bidders):
+            log(tree, as_int(LOG_CLOSE), work.room)
+            cursor.depth -= 1
+            cursor.phase, cursor.inherits = ENTER, 0
+            continue
+        if cursor.phase == SPLIT:
+            if cursor.work >= cursor.until:
+                return PAUSED
+            split(columns, exact, tree, work, reply)
+            cursor.phase = ENTER
+            continue
+
+        if cursor.phase == ENTER:
+            cursor.nodes += 1
+            if node.bidder != WHOLE:
+                narrow(columns, node, bids, ends)
+        else:
+            weight = 0.0 if cursor.reply == INFEASIBLE else 1.0
+            bound = drop_hopeless(
+                columns, exact, reply.multipliers, weight, cursor.target, bids, ends, work
+            )
+            log(tree, as_int(LOG_BOUND if weight else LOG_RAY), reply.multipliers)
+            if not weight:
+                bound = -np.inf if bound < 0 else node.bound
+            if node.distance > 0:
+                learn(node, max(node.bound - max(bound, cursor.target), 0.0), work.costs)
+                node.distance = 0.0
+            node.bound = min(node.bound, bound)
+            if node.bound < cursor.target:
+                continue
+        count = ends[bidders]
+        if not drop_misfits(columns, bids, ends, work):
+            if node.distance > 0:
+                learn(node, node.bound - cursor.target, work.costs)
+            node.bound = -np.inf
+            continue
+        if cursor.phase == ENTER and ends[bidders] > bidders:
+            cursor.phase = BOUND
+            return NEEDS_BOUND
+        allowed, whole = round_point(reply.shares, bids, ends, tree.allocation)
+        if cursor.reply == SOLVED and not allowed and bidders < ends[bidders] < count:
+            return NEEDS_BOUND
+        cursor.phase = SPLIT
+        if (whole or cursor.reply != SOLVED) and reaches(exact, tree.allocation, cursor.target):
+            return FOUND
+    return EXHAUSTED
+
+
+@entry
+def advance_with_simplex(
+    columns: Columns,
+    exact: Exact,
+    tree: Tree,
+    work: Workspace,
+    reply: Reply,
+    bases: simplex.Bases,
+    scratch: simplex.Scratch,
+) -> int:
+    """Answer the search's requests for bounds without leaving compiled code."""
+    cursor = tree.cursor[0]
+    while True:
+        status = advance(columns, exact, tree, work, reply)
+        if status != NEEDS_BOUND:
+            return status
+        depth = cursor.depth
+        if cursor.inherits:
+            simplex.copy_basis(bases, depth - 1, depth)
+            cursor.inherits = 0
+        ends, first = tree.ends[depth], tree.nodes[depth].start
+        count = ends[len(ends) - 1]
+        bids = tree.bids[first : first + count]
+        cursor.reply, pivots = simplex.solve(
+            columns, bases, depth, scratch, bids, ends, cursor.cutoff, reply
+        )
+        cursor.solves += 1
+        cursor.pivots += pivots
+        cursor.work += (pivots + 5) * (count + 4 * len(columns.unit)) * (len(columns.capacity) + 16)
