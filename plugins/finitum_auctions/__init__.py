@@ -45,5 +45,12 @@ def finitum_components() -> list[type[Component]]:
 
 
 @hookimpl
+def finitum_commands() -> list[Any]:
+    from finitum_auctions.proof.command import verify
+
+    return [verify]
+
+
+@hookimpl
 def finitum_examples() -> dict[str, Path]:
     return {"auction": Path(__file__).parent / "examples" / "auction"}

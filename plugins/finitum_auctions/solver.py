@@ -14,7 +14,7 @@ from finitum_auctions.book import BidBook
 from finitum_auctions.instance import Instance, build_instance
 from finitum_auctions.pricing.sale import Sale
 from finitum_auctions.problem import Auction
-from finitum_auctions.strategy import StoppedError, Strategy
+from finitum_auctions.strategy import Outcome, StoppedError, Strategy
 
 
 @attrs.frozen(kw_only=True)
@@ -23,50 +23,36 @@ class AuctionSolver(Solver[Auction]):
 
     kind = "auction"
 
+    proof: bool = False
+    """Also save a proof of the result, for `finitum verify`."""
+
     @abstractmethod
     def open(self, instance: Instance, context: Context) -> Strategy:
         """Prepare to solve one instance many times."""
 
     def solve(self, problem: Auction, context: Context) -> Answer:
         book = problem.book(context.seed)
-        strategy = self.open(build_instance(book), context)
-        answer = self._clear(problem, book, strategy)
+        instance = build_instance(book)
+        strategy = (self.open_provable if self.proof else self.open)(instance, context)
+        outcome = strategy.maximise(strategy.instance.values, None)
+        sale = None
+        if outcome.allocation is not None:
+            sale = Sale(book, strategy, strategy.instance.checked(outcome.allocation))
+        elif outcome.proven:
+            context.note(f"No allocation meets {self._conflict(book, instance, context)}.")
+        answer = _settle(problem, book, strategy, outcome, sale)
+        if self.proof:
+            with context.preparing():
+                from finitum_auctions.proof.writer import attach_proof
+            attach_proof(instance, strategy, outcome, sale, answer)
         return answer | {"guarantee": strategy.guarantee, "counts": dict(strategy.counts)}
 
-    def _clear(self, problem: Auction, book: BidBook, strategy: Strategy) -> Answer:
-        instance, context = strategy.instance, strategy.context
-        outcome = strategy.maximise(instance.values, None)
-        if outcome.allocation is None and outcome.proven:
-            context.note(f"No allocation meets {self._conflict(book, instance, context)}.")
-            return answers.nothing_sold("infeasible")
-        bound = None if outcome.bound is None else instance.gross(outcome.bound, book)
-        if outcome.allocation is None:
-            return answers.nothing_sold("unknown", bound)
+    def open_provable(self, instance: Instance, context: Context) -> Strategy:
+        """The strategy to use when a proof is wanted."""
+        from finitum_auctions.search.components import BranchAndBound
 
-        sale = Sale(book, strategy, instance.checked(outcome.allocation))
-        value = instance.gross(sale.net_value, book)
-        bound = value if outcome.proven else bound
-        if problem.aggregate_reserve is not None and value < problem.aggregate_reserve:
-            if bound is None or bound >= problem.aggregate_reserve:
-                return answers.nothing_sold("unknown", bound)
-            context.note(
-                f"No allocation is worth more than {exact_text(bound)}, which is below the "
-                f"aggregate reserve of {exact_text(problem.aggregate_reserve)}."
-            )
-            return answers.nothing_sold("infeasible", bound)
-        if not outcome.proven:
-            context.note("These winners are the best found, and unproven, so there are no prices.")
-            return answers.sold(sale, outcome, bound)
-
-        answer = answers.sold(sale, outcome, bound)
-        try:
-            prices = problem.price_rule.price(sale)
-        except StoppedError:
-            context.note("The winners are proven, but the run stopped before their prices were.")
-            return answer
-        if prices:
-            answers.add_prices(answer, sale, prices, problem.payment_step)
-        return answer
+        context.note("A proof needs the exact search, so branch-and-bound cleared this auction.")
+        return BranchAndBound().open(instance, context)
 
     def _conflict(self, book: BidBook, instance: Instance, context: Context) -> str:
         """Name limits that cannot hold together, dropping each that is not needed for that."""
@@ -94,3 +80,33 @@ class AuctionSolver(Solver[Auction]):
         if not culprits:
             return "the supply with every bidder winning one of its rows"
         return "these limits within the supply: " + "; ".join(culprits)
+
+
+def _settle(
+    problem: Auction, book: BidBook, strategy: Strategy, outcome: Outcome, sale: Sale | None
+) -> Answer:
+    """Apply the aggregate reserve, and price the winners if they are proven."""
+    instance, note = strategy.instance, strategy.context.note
+    bound = None if outcome.bound is None else instance.gross(outcome.bound, book)
+    if sale is None:
+        return answers.nothing_sold("infeasible" if outcome.proven else "unknown", bound)
+    value = instance.gross(sale.net_value, book)
+    bound = value if outcome.proven else bound
+    if problem.aggregate_reserve is not None and value < problem.aggregate_reserve:
+        if bound is None or bound >= problem.aggregate_reserve:
+            return answers.nothing_sold("unknown", bound)
+        note(
+            f"No allocation is worth more than {exact_text(bound)}, which is below the "
+            f"aggregate reserve of {exact_text(problem.aggregate_reserve)}."
+        )
+        return answers.nothing_sold("infeasible", bound)
+    answer = answers.sold(sale, outcome, bound)
+    if not outcome.proven:
+        note("These winners are the best found, and unproven, so there are no prices.")
+        return answer
+    try:
+        if prices := problem.price_rule.price(sale):
+            answers.add_prices(answer, sale, prices, problem.payment_step)
+    except StoppedError:
+        note("The winners are proven, but the run stopped before their prices were.")
+    return answer

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from typing import ClassVar, Literal
 
 import attrs
@@ -31,6 +32,24 @@ class Outcome:
     """Whether another allocation equals this one on every level; None if not checked."""
     decided_at: int | None = None
     """The first level after which no other allocation is equal; None if tied or not checked."""
+    runner_up: Ints | None = None
+    """Another allocation that is equal on every level before that one, or on all if tied."""
+
+    @classmethod
+    def among(cls, values: Ints, contenders: Iterable[Ints]) -> Outcome:
+        """The best of these. They must include one that stays level with it the longest."""
+        distinct = {allocation.tobytes(): allocation for allocation in contenders}.values()
+        ranked = sorted(
+            ((values[:, allocation].sum(axis=1).tolist(), allocation) for allocation in distinct),
+            key=itemgetter(0),
+            reverse=True,
+        )
+        if len(ranked) < 2:
+            return cls(ranked[0][1], tied=False, decided_at=0) if ranked else cls(None)
+        (top, best), (second, runner_up) = ranked[:2]
+        differing = (level for level, total in enumerate(top) if total != second[level])
+        decided_at = next(differing, None)
+        return cls(best, tied=decided_at is None, decided_at=decided_at, runner_up=runner_up)
 
 
 class Strategy(ABC):

@@ -41,6 +41,7 @@ class Separation:
 
     values: Ints
     target: int
+    scale: int
 
 
 @attrs.frozen(eq=False)
@@ -49,7 +50,8 @@ class CorePoint:
     coalitions: list[dict[str, object]]
     offers: list[Offer]
     projection: Projection
-    separation: Separation
+    surplus: list[int]
+    """What each bidder keeps, times the projection's determinant."""
 
 
 def separation_for(instance: Instance, value: int, surplus: list[int], scale: int) -> Separation:
@@ -61,7 +63,7 @@ def separation_for(instance: Instance, value: int, surplus: list[int], scale: in
     kept = np.array([amount * used // scale for amount in surplus], np.int64)
     revenue = value * scale - sum(surplus)
     return Separation(
-        np.maximum(net * used - kept[instance.owners], 0), revenue * used // scale + 1
+        np.maximum(net * used - kept[instance.owners], 0), revenue * used // scale + 1, used
     )
 
 
@@ -74,11 +76,10 @@ class _Rounds:
         self.projection = Projection(sale.discounts, weights)
         self.offers: list[Offer] = []
 
-    def separation(self) -> Separation:
+    def surplus_by_bidder(self) -> list[int]:
         surplus = np.zeros(self.sale.instance.bidder_count, object)
         surplus[self.sale.winner_numbers] = self._surplus()
-        sale, scale = self.sale, self.projection.determinant
-        return separation_for(sale.instance, sale.net_value, surplus.tolist(), scale)
+        return list(surplus)
 
     def offer_of(self, allocation: Ints) -> Offer | None:
         """The allocation's constraint, if the present prices break it."""
@@ -91,9 +92,11 @@ class _Rounds:
             return None
         return Offer(allocation, left_out, most_surplus)
 
-    def find_offer(self, separation: Separation) -> Offer | None:
+    def find_offer(self) -> Offer | None:
         """Try the allocations already seen, then search."""
-        strategy, values, target = self.sale.strategy, separation.values, separation.target
+        sale, scale = self.sale, self.projection.determinant
+        separation = separation_for(sale.instance, sale.net_value, self.surplus_by_bidder(), scale)
+        strategy, values, target = sale.strategy, separation.values, separation.target
         seen = np.array([self.sale.allocation, *self.sale.rivals, *strategy.seen])
         totals = values[seen].sum(axis=1)
         for place in np.argsort(-totals, kind="stable")[: (totals >= target).sum()]:
@@ -125,21 +128,19 @@ class _Rounds:
 
     def _surplus(self) -> Integers:
         """What each winner keeps, times the projection's determinant."""
-        return np.subtract(self.discounts * self.projection.determinant, self.projection.rises)
+        return np.asarray(self.discounts * self.projection.determinant - self.projection.rises)
 
 
 def find_core_point(sale: Sale, weights: Sequence[int]) -> CorePoint:
     """The core prices of least total, and of those the nearest to Vickrey."""
     rounds = _Rounds(sale, weights)
-    separation = rounds.separation()
     # One winner's only core constraint is its Vickrey price.
     while np.count_nonzero(sale.discounts) > 1:
         sale.strategy.context.progress(f"Core prices, round {len(rounds.offers) + 1}")
-        offer = rounds.find_offer(separation)
+        offer = rounds.find_offer()
         if offer is None:
             break
         rounds.require(offer)
-        separation = rounds.separation()
     projection = rounds.projection
     prices = [
         price + Fraction(rise, projection.determinant) * sale.net_unit if rise else price
@@ -147,7 +148,7 @@ def find_core_point(sale: Sale, weights: Sequence[int]) -> CorePoint:
     ]
     binding = [rounds.offers[number] for number in projection.binding()]
     coalitions = [_describe(sale, offer) for offer in binding]
-    return CorePoint(prices, coalitions, rounds.offers, projection, separation)
+    return CorePoint(prices, coalitions, rounds.offers, projection, rounds.surplus_by_bidder())
 
 
 def _describe(sale: Sale, offer: Offer) -> dict[str, object]:

@@ -46,6 +46,16 @@ class Projection:
             if row >= bounds and multiplier.any()
         )
 
+    def certificate(self) -> tuple[int, list[int], list[int]]:
+        """A large enough M, and each row's multiplier for the total and for the whole objective.
+
+        Multipliers are times `determinant`.
+        """
+        by_row = np.zeros((len(self.rows), 2), object)
+        by_row[self.active] = self.multipliers
+        enough = max([0, *(-(small // large) for large, small in self.multipliers if large)])
+        return enough, list(by_row[:, 0]), list(enough * by_row[:, 0] + by_row[:, 1])
+
     def require(self, row: Sequence[int], floor: int) -> None:
         """Add a constraint and move to the new best point."""
         self.rows = np.vstack([self.rows, np.array(row, object)])

@@ -87,6 +87,7 @@ class Core(PricingRule):
                     f"and that of {winner!r} has none"
                 )
         point = find_core_point(sale, weights)
+        sale.core_point = point
         return Prices(
             point.prices,
             {"vickrey": sale.vickrey, "core": point.prices},

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +13,9 @@ from finitum.arrays import Bools, Ints
 from finitum.output.formats import exact_text
 from finitum_auctions.book import BidBook
 from finitum_auctions.strategy import Strategy
+
+if TYPE_CHECKING:
+    from finitum_auctions.pricing.core import CorePoint
 
 
 class Sale:
@@ -32,6 +36,8 @@ class Sale:
         self.winning_bids = chosen[self.winner_numbers]
         self.winners = [book.bidders[bidder] for bidder in self.winner_numbers]
         self.bids = [price * book.money_unit for price in book.prices[self.winning_bids].tolist()]
+        self.core_point: CorePoint | None = None
+        """Left here by the core rule, for a proof."""
 
     @cached_property
     def package_reserves(self) -> list[int]:

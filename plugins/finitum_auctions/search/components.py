@@ -37,6 +37,9 @@ class BranchAndBound(AuctionSolver):
         built_in = type(self.relaxation) is Simplex
         return TreeSearch(instance, context, None if built_in else self.relaxation)
 
+    def open_provable(self, instance: Instance, context: Context) -> Strategy:
+        return self.open(instance, context)
+
 
 @attrs.frozen(kw_only=True)
 class Auto(AuctionSolver):

@@ -100,8 +100,13 @@ def drop_hopeless(
     """
     bidders, width = work.least.shape
     for product in range(width):
-        price = multipliers[product] if 1e-100 < multipliers[product] < 1e100 else 0.0
-        grain = exact.grain[product]
+        if not 1e-100 < multipliers[product] < 1e100:
+            multipliers[product] = 0.0
+    # A ray has no scale of its own, so give it one at which the grain is fine.
+    size = dot(exact.reach, as_int(0), multipliers)
+    scale = 1.0 if weight or not size else (exact.reach[width] + 1e6) / size
+    for product in range(width):
+        price, grain = scale * multipliers[product], exact.grain[product]
         multipliers[product] = np.rint(price / grain) * grain if grain else price
     magnitude = dot(exact.reach, as_int(0), multipliers) + weight * exact.reach[width]
     bound = dot(columns.capacity, as_int(0), multipliers)

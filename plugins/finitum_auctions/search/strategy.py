@@ -37,39 +37,34 @@ class TreeSearch(Strategy):
         self._threads = ThreadPoolExecutor(self._thread_count) if self._thread_count > 1 else None
         self._layout = Layout(instance)
         self._crew = self._new_crew(self._layout)
-        self._experience: Experience | None = None
+        self.experience: Experience | None = None
 
     def maximise(self, values: Ints, known: Ints | None) -> Outcome:
         """Each level is searched among the allocations that are best on the levels before."""
         instance, crew, bids = self.instance, self._crew, np.arange(values.shape[1])
-        best, bound = known, None
+        contenders = [] if known is None else [known]
         for level, by_bid in enumerate(values):
-            own = by_bid[bids]
-            last = level == len(values) - 1
+            own, last = by_bid[bids], level == len(values) - 1
             haul = Haul(own, -int(instance.most(-own).sum()), 1 if last else TIES_LISTED)
-            if best is not None:
+            if (best := Outcome.among(values, contenders).allocation) is not None:
                 haul.add(np.searchsorted(bids, best))
             with self._counting(crew):
                 hunt = Hunt(crew, haul, np.ones(len(own), bool), None)
                 hunt.run(partial(self._report, level))
-            tied = [bids[allocation] for allocation in haul.best.values()]
-            totals = [values[:, allocation].sum(axis=1).tolist() for allocation in tied]
-            best = tied[totals.index(max(totals))] if tied else None
+            contenders += [bids[allocation] for allocation in haul.best.values()]
             if level == 0:
-                bound = max(hunt.bound, totals[0][0]) if tied else hunt.bound
+                bound = hunt.bound if haul.best_value is None else max(hunt.bound, haul.best_value)
                 self._remember(hunt)
             if not hunt.proven:
-                fallback = self.instance.lightest
-                return Outcome(
-                    fallback if not tied and instance.fits(fallback) else best, False, bound
-                )
-            if last or len(tied) <= TIES_LISTED:
-                return _settled(best, totals, level)
-            assert haul.best_value is not None
+                if self.instance.fits(self.instance.lightest):
+                    contenders.append(self.instance.lightest)
+                return Outcome(Outcome.among(values, contenders).allocation, False, bound)
+            if last or haul.best_value is None or len(haul.best) <= TIES_LISTED:
+                break
             kept = _survivors(crew.leader, haul.best_value)
             instance = instance.keeping(kept).requiring(own[kept], haul.best_value)
             crew, bids = self._new_crew(Layout(instance)), bids[kept]
-        raise AssertionError("an auction has at least one level")
+        return Outcome.among(values, contenders)
 
     def without_each(self, bidders: Sequence[int], known: Ints) -> list[Ints]:
         """Every solve starts from the same experience, so their order changes nothing."""
@@ -85,7 +80,7 @@ class TreeSearch(Strategy):
             haul = Haul(values, 0)
             haul.add(seen[values[seen].sum(axis=1).argmax()])
             crew = crews[threading.get_ident()]
-            return Hunt(crew, haul, worth_trying(instance, values), self._experience).run()
+            return Hunt(crew, haul, worth_trying(instance, values), self.experience).run()
 
         hunts = list(threads.map(solve, bidders) if threads else map(solve, bidders))
         for crew in crews.values():
@@ -99,7 +94,7 @@ class TreeSearch(Strategy):
     def reaching(self, values: Ints, target: int, known: Ints) -> Ints | None:
         haul = Haul(values, target)
         with self._counting(self._crew):
-            hunt = Hunt(self._crew, haul, worth_trying(self.instance, values), self._experience)
+            hunt = Hunt(self._crew, haul, worth_trying(self.instance, values), self.experience)
             hunt.run()
         if not hunt.proven:
             raise StoppedError
@@ -113,7 +108,7 @@ class TreeSearch(Strategy):
     def _remember(self, hunt: Hunt) -> None:
         self.seen += hunt.haul.found
         costs = hunt.crew.leader.work.costs.copy()
-        self._experience = Experience(costs, hunt.duals, hunt.crew.reach)
+        self.experience = Experience(costs, hunt.duals, hunt.crew.reach)
 
     def _report(self, level: int, hunt: Hunt) -> None:
         stage = f"Tie-breaker {level}" if level else "Winners"
@@ -158,17 +153,6 @@ def first_accepted(
             raise StoppedError
         walker.walk(LONGEST_SHIFT // 16, judge)
     return accepted[0] if accepted else None
-
-
-def _settled(best: Ints | None, totals: list[list[int]], searched: int) -> Outcome:
-    """`totals` are those of every allocation that is best up to the level last searched."""
-    if best is None:
-        return Outcome(None)
-    top, *others = sorted(totals, reverse=True)
-    if not others:
-        return Outcome(best, tied=False, decided_at=searched)
-    differing = [level for level, total in enumerate(others[0]) if total != top[level]]
-    return Outcome(best, tied=not differing, decided_at=min(differing, default=None))
 
 
 def _survivors(walker: Walker, value: int) -> Bools:

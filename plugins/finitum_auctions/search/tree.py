@@ -91,9 +91,10 @@ def split(columns: Columns, exact: Exact, tree: Tree, work: Workspace, reply: Re
         tree.ends[cursor.depth + 1, bidder] = ends[bidder]
     cursor.depth += 1
     cursor.inherits = 1
-    work.room[0], work.room[1] = first.bidder, first.product
-    work.room[2], work.room[3] = first.threshold, first.above
-    log(tree, as_int(LOG_BRANCH), work.room)
+    if len(tree.log):
+        row = tree.log[cursor.logged]
+        row[0], row[1], row[2], row[3] = first.bidder, first.product, first.threshold, first.above
+        log(tree, as_int(LOG_BRANCH), row)
 
 
 @entry
@@ -111,7 +112,7 @@ def advance(columns: Columns, exact: Exact, tree: Tree, work: Workspace, reply: 
         ):
             return NEEDS_ROOM
         if node.bound < cursor.target or (cursor.phase == SPLIT and ends[bidders] == bidders):
-            log(tree, as_int(LOG_CLOSE), work.room)
+            log(tree, as_int(LOG_CLOSE), reply.multipliers[:0])
             cursor.depth -= 1
             cursor.phase, cursor.inherits = ENTER, 0
             continue

@@ -127,6 +127,13 @@ class Walker:
             ratio = (reach + 1) / (experience.scale + 1)
             costs[:], self.bases.duals[0] = experience.costs * (ratio, 1), experience.duals * ratio
 
+    def keep_log(self, bits: int) -> None:
+        """From now on record each step, with multipliers that are whole numbers over 2**bits."""
+        unit = self.columns.unit
+        self.exact.grain[: len(unit)] = 2.0**-bits / unit
+        self._leeway += float(self.exact.grain @ self.exact.reach[:-1]) / 2
+        self.tree = self.tree._replace(log=np.zeros((256, self.tree.log.shape[1])))
+
     def aim(self, target: int) -> None:
         self.cursor["target"], self.cursor["cutoff"] = target, target - self._leeway
 
@@ -221,11 +228,11 @@ class Walker:
 
     def _grow(self) -> None:
         tree = self.tree
+        if 0 < len(tree.log) <= self.cursor["logged"] + 1:
+            self.tree = tree._replace(log=_doubled(tree.log))
+            return
         self.tree = tree._replace(
-            nodes=_doubled(tree.nodes),
-            bids=_doubled(tree.bids),
-            ends=_doubled(tree.ends),
-            log=_doubled(tree.log),
+            nodes=_doubled(tree.nodes), bids=_doubled(tree.bids), ends=_doubled(tree.ends)
         )
         self.bases = simplex.Bases._make(map(_doubled, self.bases))
 

@@ -1,0 +1,1 @@
+"""Proofs of a result: the solver writes one, and a separate checker replays it."""
