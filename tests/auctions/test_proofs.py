@@ -200,14 +200,13 @@ def test_a_removed_branch_fails(searched):
             check(auction, answer, damaged)
 
 
-@pytest.mark.parametrize(("factor", "reason"), [(9, "the best on price"), (-1, "out of range")])
-def test_a_changed_multiplier_fails(searched, factor, reason):
-    auction, answer, proof = searched
-    damaged = copy.deepcopy(proof)
-    _, multipliers = damaged["levels"][0]["steps"][0]
+@pytest.mark.parametrize(("factor", "reason"), [(9, "in the core"), (-1, "out of range")])
+def test_a_changed_multiplier_fails(tmp_path, factor, reason):
+    saved = Saved(tmp_path, LOCALS)
+    (_, multipliers), close = saved.proof["core"]["tree"]["steps"]
+    assert close == ["close"]
     multipliers[multipliers.index(max(multipliers))] *= factor
-    with pytest.raises(CheckError, match=reason):
-        check(auction, answer, damaged)
+    saved.fails(reason)
 
 
 def places(node):
