@@ -6,12 +6,14 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Literal
 
 import attrs
 
 Stopped = Literal["finished", "time-limit", "interrupted"]
+
+COMPILING = "Compiling kernels; later runs reuse them"
 
 running: list[Context] = []
 """The solves in progress, whose clocks stand still while a kernel compiles or loads."""
@@ -20,6 +22,15 @@ running: list[Context] = []
 def available_threads() -> int:
     """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """`Context.preparing`, for a component that is given no context."""
+    with ExitStack() as pauses:
+        for context in list(running):
+            pauses.enter_context(context.preparing())
+        yield
 
 
 @attrs.define(kw_only=True, eq=False)

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba.core import caching, event
 
-from finitum.context import running
+from finitum.context import importing, running
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -96,8 +96,7 @@ class _StopClocks(event.Listener):
     def on_start(self, event: object) -> None:
         pauses = ExitStack()
         vars(self._thread).setdefault("held", []).append(pauses)
-        for context in list(running):
-            pauses.enter_context(context.preparing())
+        pauses.enter_context(importing())
 
     def on_end(self, event: object) -> None:
         if held := getattr(self._thread, "held", None):
@@ -107,7 +106,7 @@ class _StopClocks(event.Listener):
 class _AnnounceCompiles(event.Listener):
     def on_start(self, event: object) -> None:
         for context in list(running):
-            context.progress("Compiling kernels; later runs reuse them")
+            context.progress(COMPILING)
 
     def on_end(self, event: object) -> None:
         pass

@@ -19,6 +19,11 @@ from finitum.output.formats import json_text, plain, table_csv
 from finitum.presentation import Presentation, ResultTable
 
 FORMAT = 1
+_ENDINGS = {
+    "finished": "finished in",
+    "time-limit": "stopped at the time limit, after",
+    "interrupted": "was interrupted after",
+}
 _KEYS = ("kind", "solver", "stopped", "seconds", "timings", "answer", "notes", "provenance")
 
 
@@ -70,6 +75,11 @@ class Result:
     def to_json(self) -> str:
         """The result as strict JSON text."""
         return json_text(self.to_dict())
+
+    @property
+    def ending(self) -> str:
+        """How the run ended, as a sentence."""
+        return f"{self.solver} {_ENDINGS[self.stopped]} {self.seconds:,.{3 if self.seconds < 10 else 1}f} s."
 
     @cached_property
     def presentation(self) -> Presentation:

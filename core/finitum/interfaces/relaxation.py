@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import attrs
 
+from finitum.interfaces.backend import Program, SparseRows
 from finitum.interfaces.component import Component
 
 if TYPE_CHECKING:
@@ -22,6 +23,44 @@ class ChoiceProgram:
 
     matrix: Floats
     groups: Ints
+
+    def linear_program(self) -> Program:
+        """The form for a general solver: the matrix's rows, then a row a group, all still off."""
+        import numpy as np
+
+        rows, size = SparseRows.from_dense(self.matrix), len(self.groups)
+        members = np.argsort(self.groups, kind="stable")[np.count_nonzero(self.groups < 0) :]
+        ends = len(rows.data) + np.bincount(self.groups[members]).cumsum()
+        unbounded = np.full(len(self.matrix) + len(ends), np.inf)
+        return Program(
+            cost=np.zeros(size),
+            lower=np.zeros(size),
+            upper=np.zeros(size),
+            matrix=SparseRows(
+                np.append(rows.indptr, ends),
+                np.append(rows.indices, members),
+                np.append(rows.data, np.ones(len(members))),
+            ),
+            row_lower=-unbounded,
+            row_upper=unbounded,
+        )
+
+    def restricted(self, form: Program, columns: Ints, rhs: Floats, objective: Floats) -> Program:
+        """That form with the bounds and costs of one solve. It minimises `-objective`."""
+        import numpy as np
+
+        # A group's row bounds its columns, and a bound of 1 as well would take part of the dual.
+        upper = np.zeros(len(objective))
+        upper[columns] = np.where(self.groups[columns] < 0, 1.0, np.inf)
+        used = np.bincount(self.groups[columns] + 1, minlength=len(form.row_upper) - len(rhs) + 1)
+        total = np.minimum(used[1:], 1.0)
+        return attrs.evolve(
+            form,
+            cost=-objective,
+            upper=upper,
+            row_lower=np.append(np.full(len(rhs), -np.inf), total),
+            row_upper=np.append(rhs, total),
+        )
 
 
 @attrs.frozen(eq=False)

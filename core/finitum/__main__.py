@@ -1,0 +1,6 @@
+"""`python -m finitum`."""
+
+from finitum.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="finitum")
