@@ -29,7 +29,7 @@ def kernel(function: Any = None, /, **options: object) -> Any:
     if function is None:
         return partial(kernel, **options)
     defaults: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
-    compiled = numba.njit(**defaults | options)(function)
+    compiled = cast(Any, numba).njit(**defaults | options)(function)
     # With nowhere to write, numba raises; the kernel then compiles in each process.
     with suppress(RuntimeError):
         compiled._cache = _FolderCache(function)

@@ -252,7 +252,7 @@ def _mapping(key_type: Any, value_type: Any) -> _Converter:
 def _record(cls: type) -> _Converter:
     def attempt(value: object, base: Path) -> Any:
         if isinstance(value, cls):
-            options = options_of(type(value)).items()
+            options = options_of(cast(type, type(value))).items()
             return build(type(value), {k: getattr(value, o.attribute) for k, o in options}, base)
         return build(cls, value, base) if isinstance(value, Mapping) else NotImplemented
 

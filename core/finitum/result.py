@@ -79,7 +79,8 @@ class Result:
     @property
     def ending(self) -> str:
         """How the run ended, as a sentence."""
-        return f"{self.solver} {_ENDINGS[self.stopped]} {self.seconds:,.{3 if self.seconds < 10 else 1}f} s."
+        places = 3 if self.seconds < 10 else 1
+        return f"{self.solver} {_ENDINGS[self.stopped]} {self.seconds:,.{places}f} s."
 
     @cached_property
     def presentation(self) -> Presentation:

@@ -1,6 +1,6 @@
 """Handing a program to HiGHS."""
 
-from typing import Any
+from typing import Any, cast
 
 import highspy
 import numpy as np
@@ -22,7 +22,7 @@ _OPTIONS = {
 
 def load(program: Program, **options: object) -> Any:
     """A HiGHS instance that holds the program."""
-    highs: Any = highspy.Highs()  # type: ignore[no-untyped-call, unused-ignore]
+    highs = cast(Any, highspy).Highs()  # type: ignore[no-untyped-call, unused-ignore]
     for name, value in (_OPTIONS | options).items():
         highs.setOptionValue(name, value)
     columns, matrix = len(program.cost), program.matrix

@@ -210,8 +210,9 @@ def check_solver(solver, seeds, **sizes):
         try:
             answers.append(finitum.solve(auction_of(case), solver).answer)
             truth.check(answers[-1])
-        except finitum.InputError as error:
-            assert not truth.feasible, f"seed {seed}: {error}"
+        except finitum.InputError:
+            if truth.feasible:
+                raise
         except AssertionError as error:
             raise AssertionError(f"seed {seed}") from error
     return answers

@@ -172,7 +172,7 @@ def test_stacked_files_keep_their_own_conventions(tmp_path):
     stack = TableSource.from_option(["a.csv", "b.csv"], tmp_path)
     assert contents(stack) == [("a", 1.5, 1), ("b", 0.25, 2), ("a", 4, 3)]
     assert stack.read("name").place(2) == "b.csv, row 3"
-    with pytest.raises(InputError, match="c.csv lacks column 'units'"):
+    with pytest.raises(InputError, match=r"c.csv lacks column 'units'"):
         TableSource.from_option(["c.csv", "a.csv"], tmp_path).read("name")
 
 

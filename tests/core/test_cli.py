@@ -1,0 +1,75 @@
+"""The commands and their exit statuses."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TOY = Path(__file__).with_name("toy.py")
+
+
+@pytest.fixture
+def config(tmp_path):
+    path = tmp_path / "run.toml"
+    path.write_text(f"plugins = ['{TOY}']\n[problem]\nkind = 'largest'\namounts = [1, 2.5]\n")
+    return path
+
+
+def test_run_prints_and_saves(command, config, tmp_path):
+    done = command("run", config, "--json", "--out", "out")
+    assert (done.returncode, json.loads(done.stdout)["answer"]["best"]) == (0, "5/2")
+    assert {p.name for p in (tmp_path / "out").iterdir()} == {
+        "result.json",
+        "best.csv",
+        "report.html",
+    }
+
+
+@pytest.mark.parametrize(
+    ("overrides", "status"),
+    [(["solver.lies=true"], 1), (["sede=1"], 2), (["solver.waits=true", "time_limit=0.01"], 3)],
+)
+def test_exit_statuses(command, config, overrides, status):
+    done = command("run", config, *(f"--set={override}" for override in overrides))
+    assert done.returncode == status
+    assert "Traceback" not in done.stderr
+
+
+def test_ctrl_c_keeps_the_answer(config):
+    words = [sys.executable, "-m", "finitum", "run", config, "--json", "--set=solver.waits=true"]
+    with subprocess.Popen(
+        words,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stderr.readline() == "waiting\n"
+        process.send_signal(signal.SIGINT)
+        result = json.load(process.stdout)
+    assert (process.returncode, result["stopped"]) == (130, "interrupted")
+
+
+def test_an_example_is_copied_but_over_nothing(command, tmp_path):
+    assert "auction" in command("example").stdout
+    assert command("example", "auction", "sale").returncode == 0
+    (tmp_path / "sale/bids.csv").write_text("mine")
+    assert command("example", "auction", "sale").returncode == 2
+    assert (tmp_path / "sale/bids.csv").read_text() == "mine"
+
+
+def test_plugins_shows_options(command):
+    assert json.loads(command("plugins", "--json").stdout)["failures"] == []
+    assert "Bidders to leave out" in command("plugins", "auction").stdout
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["plugins"]])
+def test_listing_imports_no_solver(arguments):
+    words = [sys.executable, "-X", "importtime", "-m", "finitum", *arguments]
+    log = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "click" in imported
+    assert not imported & {"numba", "scipy", "highspy", "pyscipopt", "matplotlib", "igraph"}

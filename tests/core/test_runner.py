@@ -1,0 +1,115 @@
+"""Configs, plugins and results, on a toy problem."""
+
+import csv
+import json
+import re
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import finitum
+from finitum import InputError
+
+TOY = Path(__file__).with_name("toy.py")
+
+
+def run(*overrides, **problem):
+    config = {"plugins": [TOY], "problem": {"kind": "largest", "amounts": [0.1, "1/3"], **problem}}
+    return finitum.run(config, overrides=overrides)
+
+
+def test_amounts_are_exact_and_json_is_strict():
+    result = run("problem.amounts.1=0.05")
+    assert result.score.value == Fraction(1, 10)
+    assert json.loads(result.to_json(), parse_constant=pytest.fail)["answer"]["gap"] == "inf"
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("problem.lable=x", "unknown key 'lable'; did you mean 'label'?"),
+        ("problem.kind=largst", "did you mean 'largest'?"),
+        ("solver.name=scam", "did you mean 'scan'?"),
+        ('solver.waits="false"', "solver.waits: expected true or false"),
+        ("seed=2.9", "seed: expected a whole number"),
+        ("problem.amounts.0=cheap", "problem.amounts.0: expected an exact number"),
+        ("time_limt=3", "did you mean 'time_limit'?"),
+    ],
+)
+def test_bad_options_name_their_key(override, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        run(override)
+
+
+def test_a_false_answer_is_refused():
+    with pytest.raises(finitum.CheckError):
+        run("solver.lies=true")
+
+
+def test_a_time_limit_keeps_the_answer():
+    result = run("solver.waits=true", "time_limit=0.02")
+    assert (result.stopped, result.answer["best"]) == ("time-limit", "1/3")
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("import absent_module", "ModuleNotFoundError"),
+        ("import finitum\n@finitum.hookimpl\ndef finitum_solver(): pass", "'finitum_solvers'?"),
+        ("import finitum\n@finitum.hookimpl\ndef finitum_solvers(): return [int]", "subclass"),
+    ],
+)
+def test_a_broken_plugin_is_reported_and_stops_nothing_else(tmp_path, code, message):
+    (tmp_path / "broken.py").write_text(code)
+    with finitum.use_plugins(tmp_path / "broken.py"):
+        result = run()
+    assert result.answer["best"] == "1/3"
+    assert message in result.notes[0]
+
+
+def test_a_duplicate_names_both_sources(tmp_path):
+    (tmp_path / "twin.py").write_text(TOY.read_text() + "\n")
+    with finitum.use_plugins(tmp_path / "twin.py"), pytest.raises(InputError, match=r"twin.*toy"):
+        run()
+
+
+def test_a_saved_result_opens_and_an_earlier_one_is_kept(tmp_path):
+    first, second = run(), run(amounts=[7])
+    first.save(tmp_path)
+    second.save(tmp_path)
+    assert finitum.Result.load(tmp_path).to_dict() == second.to_dict()
+    assert finitum.Result.load(tmp_path / "earlier/1").to_dict() == first.to_dict()
+
+
+def test_saving_never_replaces_an_input(tmp_path):
+    (tmp_path / "best.csv").write_text("mine")
+    with pytest.raises(InputError, match="would replace the input"):
+        run(source=tmp_path / "best.csv").save(tmp_path)
+    assert (tmp_path / "best.csv").read_text() == "mine"
+
+
+def test_a_full_disk_leaves_the_earlier_result(tmp_path, monkeypatch):
+    run().save(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(InputError, match="No space left"):
+        run(amounts=[7]).save(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_names_stay_text(tmp_path):
+    label = "=1+1 <script>[/b] $\\x$ 東京"
+    result = run(label=label)
+    result.save(tmp_path)
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page + result._repr_html_()
+    assert "&lt;script&gt;[/b] $\\x$ 東京</text>" in page
+    assert "mathdefault" not in re.sub(r"<!--.*?-->", "", page)
+    assert label in repr(result)
+    with (tmp_path / "best.csv").open(encoding="utf-8-sig") as file:
+        assert list(csv.reader(file))[1][0] == f"'{label}"
