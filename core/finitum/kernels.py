@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba.core import caching, event
 
-from finitum.context import importing, running
+from finitum.context import COMPILING, importing, running
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import attrs
 
 import finitum
+from finitum.context import importing
 
 
 @attrs.frozen(kw_only=True)
@@ -16,7 +17,8 @@ class HighsBackend(finitum.Backend):
     def solve(
         self, program: finitum.Program, should_stop: Callable[[], bool] | None = None
     ) -> finitum.Solution:
-        from finitum_highs.backend import solve
+        with importing():
+            from finitum_highs.backend import solve
 
         return solve(program, should_stop)
 
@@ -28,7 +30,8 @@ class HighsRelaxation(finitum.Relaxation):
     name = "highs"
 
     def open(self, program: finitum.ChoiceProgram) -> finitum.OpenRelaxation:
-        from finitum_highs.relaxation import WarmProgram
+        with importing():
+            from finitum_highs.relaxation import WarmProgram
 
         return WarmProgram(program)
 

@@ -26,7 +26,7 @@ def plugins(name: str | None, as_json: bool) -> None:
     components = [entry_help(entry) for entry in entries]
     if as_json:
         failed = [{"source": source, "error": error} for source, error in registry.failures]
-        click.echo(json_text({"components": components, "failed": failed}), nl=False)
+        click.echo(json_text({"components": components, "failures": failed}), nl=False)
     elif name:
         click.echo("\n".join(map(_manual, components)), nl=False)
     else:
