@@ -1,66 +1,57 @@
-"""The help of components, taken from their own classes."""
+"""The help of a component, read from its class."""
 
 import ast
 import inspect
 import itertools
 import textwrap
-from collections.abc import Iterator
-from typing import Any, get_args
+from typing import Any
 
 import attrs
 
 from finitum.interfaces.component import Component
 from finitum.options import Option, expectation, options_of
+from finitum.output.formats import plain
 from finitum.provenance import describe
-from finitum.registry import Entry
 
 
-def entry_help(entry: Entry) -> dict[str, Any]:
-    """A component's name, source, help and options, as plain data."""
-    return {
-        "family": entry.cls.family,
-        "name": entry.cls.name,
-        "kind": entry.kind,
-        "source": entry.plugin.source,
-        "version": entry.plugin.version,
-        "help": inspect.cleandoc(entry.cls.__doc__ or ""),
-        "options": list(_options_help(entry.cls)),
-    }
+def summary_of(cls: type[Component]) -> str:
+    """The first paragraph of a component's docstring."""
+    return " ".join((inspect.getdoc(cls) or "").partition("\n\n")[0].split())
 
 
-def _options_help(cls: type, within: tuple[type, ...] = (), prefix: str = "") -> Iterator[Any]:
-    for key, option in options_of(cls).items():
-        computed = option.required or hasattr(option.default, "factory")
-        yield {
-            "name": prefix + key,
-            "type": expectation(option.annotation),
+def describe_options(cls: type) -> list[dict[str, Any]]:
+    """Each option's key, type, default and help."""
+    return [
+        {
+            "key": key,
+            "expects": expectation(option.annotation),
             "required": option.required,
-            "default": None if computed else describe(option.default, []),
-            "help": _field_help(cls, option),
+            "default": _default(option),
+            "help": _attribute_docs(option.owner).get(option.attribute, ""),
         }
-        for record in _records(option.annotation):
-            if record not in within:
-                yield from _options_help(record, (*within, record), f"{prefix}{key}.")
+        for key, option in options_of(cls).items()
+    ]
 
 
-def _records(annotation: Any) -> Iterator[type]:
-    for argument in get_args(annotation):
-        yield from _records(argument)
-    is_attrs = isinstance(annotation, type) and attrs.has(annotation)
-    if is_attrs and not issubclass(annotation, Component) and "from_option" not in dir(annotation):
-        yield annotation
+def _default(option: Option) -> object:
+    default: Any = option.default
+    if option.required or getattr(default, "takes_self", False):
+        return None
+    if isinstance(default, Component):
+        return default.name
+    is_factory = type(default) is type(attrs.Factory(list))
+    return plain(describe(default.factory() if is_factory else default, []))
 
 
-def _field_help(cls: type, option: Option) -> str:
-    """The field's `help` metadata, or else the string that follows it in the source."""
-    if text := attrs.fields_dict(cls)[option.attribute].metadata.get("help"):
-        return str(text)
+def _attribute_docs(cls: type) -> dict[str, str]:
+    """Python keeps no record of a string under a field, so it is read from the source."""
     try:
-        definition: Any = ast.parse(textwrap.dedent(inspect.getsource(option.owner))).body[0]
+        (definition,) = ast.parse(textwrap.dedent(inspect.getsource(cls))).body
     except (OSError, TypeError, SyntaxError):
-        return ""
-    for statement, following in itertools.pairwise(definition.body):
-        match statement, following:
-            case ast.AnnAssign(ast.Name(option.attribute)), ast.Expr(ast.Constant(str(text))):
-                return " ".join(text.split())
-    return ""
+        return {}
+    docs = {}
+    for pair in itertools.pairwise(getattr(definition, "body", ())):
+        match pair:
+            case ast.AnnAssign(target=ast.Name(id=name)), ast.Expr(ast.Constant(str(text))):
+                docs[name] = " ".join(text.split())
+    return docs

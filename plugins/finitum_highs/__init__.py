@@ -4,43 +4,39 @@ from collections.abc import Callable
 
 import attrs
 
-import finitum
+from finitum import Backend, ChoiceProgram, OpenRelaxation, Program, Relaxation, Solution, hookimpl
 from finitum.context import importing
 
 
 @attrs.frozen(kw_only=True)
-class HighsBackend(finitum.Backend):
-    """The HiGHS solver, with no optimality gap."""
+class HighsBackend(Backend):
+    """The HiGHS solver, with both optimality gaps set to zero."""
 
     name = "highs"
 
-    def solve(
-        self, program: finitum.Program, should_stop: Callable[[], bool] | None = None
-    ) -> finitum.Solution:
+    def solve(self, program: Program, should_stop: Callable[[], bool] | None = None) -> Solution:
         with importing():
-            from finitum_highs.backend import solve
-
-        return solve(program, should_stop)
+            from finitum_highs.backend import solve_program
+        return solve_program(program, should_stop)
 
 
 @attrs.frozen(kw_only=True)
-class HighsRelaxation(finitum.Relaxation):
-    """Bounds from the dual simplex of HiGHS, which is sparse and so suits many rows."""
+class HighsRelaxation(Relaxation):
+    """The linear relaxation, re-solved warm by HiGHS's dual simplex."""
 
     name = "highs"
 
-    def open(self, program: finitum.ChoiceProgram) -> finitum.OpenRelaxation:
+    def open(self, program: ChoiceProgram) -> OpenRelaxation:
         with importing():
-            from finitum_highs.relaxation import WarmProgram
+            from finitum_highs.relaxation import OpenHighs
+        return OpenHighs(program)
 
-        return WarmProgram(program)
 
-
-@finitum.hookimpl
-def finitum_backends() -> list[type[finitum.Backend]]:
+@hookimpl
+def finitum_backends() -> list[type[Backend]]:
     return [HighsBackend]
 
 
-@finitum.hookimpl
-def finitum_relaxations() -> list[type[finitum.Relaxation]]:
+@hookimpl
+def finitum_relaxations() -> list[type[Relaxation]]:
     return [HighsRelaxation]

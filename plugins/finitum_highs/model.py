@@ -1,4 +1,4 @@
-"""Handing a program to HiGHS."""
+"""The neutral program type as a HiGHS model."""
 
 from typing import Any, cast
 
@@ -7,49 +7,30 @@ import numpy as np
 
 from finitum import Program
 
-Status = highspy.HighsModelStatus
-
-# `threads` is left alone: to change it between two solves in one process is an error.
 _OPTIONS = {
     "output_flag": False,
-    "mip_rel_gap": 0.0,  # By default HiGHS calls a gap of 1e-4 optimal.
+    "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
-    "qp_regularization_value": 0.0,  # The default biases the answer.
-    "small_matrix_value": 1e-12,
+    "qp_regularization_value": 0.0,  # the default biases the minimiser
     "large_matrix_value": 1e20,
 }
 
 
-def load(program: Program, **options: object) -> Any:
-    """A HiGHS instance that holds the program."""
-    highs = cast(Any, highspy).Highs()  # type: ignore[no-untyped-call, unused-ignore]
-    for name, value in (_OPTIONS | options).items():
-        highs.setOptionValue(name, value)
-    columns, matrix = len(program.cost), program.matrix
-    integer = np.zeros(columns) if program.integer is None else program.integer
-    status = highs.passModel(
-        columns,
-        len(program.row_lower),
-        len(matrix.data),
-        int(highspy.MatrixFormat.kRowwise),
-        int(highspy.ObjSense.kMinimize),
-        0.0,
-        program.cost,
-        program.lower,
-        program.upper,
-        program.row_lower,
-        program.row_upper,
-        matrix.indptr.astype(np.int32),
-        matrix.indices.astype(np.int32),
-        matrix.data,
-        integer.astype(np.int32),
-    )
-    if status == highspy.HighsStatus.kError:
-        raise ValueError("HiGHS refused the program: a number is out of range or an index repeats")
-    if program.curvature is not None and program.curvature.any():
-        diagonal = np.arange(columns + 1, dtype=np.int32)
-        triangular = int(highspy.HessianFormat.kTriangular)
-        highs.passHessian(columns, columns, triangular, diagonal, diagonal[:-1], program.curvature)
-        # The active-set method can cycle.
-        highs.setOptionValue("qp_iteration_limit", 1000 + 100 * (columns + len(program.row_lower)))
+def open_model(program: Program) -> Any:
+    """`threads` is left alone: HiGHS refuses a change between solves in one process."""
+    highs = cast(Any, highspy).Highs()
+    for option, value in _OPTIONS.items():
+        highs.setOptionValue(option, value)
+    size, matrix = len(program.cost), program.matrix
+    every = np.arange(size, dtype=np.int32)
+    highs.addVars(size, program.lower, program.upper)
+    highs.changeColsCost(size, every, program.cost)
+    rows = len(program.row_lower), program.row_lower, program.row_upper
+    highs.addRows(*rows, len(matrix.data), matrix.indptr[:-1], matrix.indices, matrix.data)
+    if program.integer is not None:
+        highs.changeColsIntegrality(size, every, program.integer.astype(np.uint8))
+    if program.curvature is not None:
+        highs.passHessian(size, size, 1, np.arange(size + 1), every, program.curvature)
+    if program.start is not None:
+        highs.setSolution(size, every, program.start)
     return highs

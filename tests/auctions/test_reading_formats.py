@@ -32,7 +32,11 @@ def bids_of(auction):
         (
             book.bidders[book.owners[bid]],
             int(book.prices[bid]) * book.money_unit,
-            {name: units for name, units in zip(book.products, book.packages[bid]) if units},
+            {
+                name: units
+                for name, units in zip(book.products, book.packages[bid], strict=False)
+                if units
+            },
         )
         for bid in np.flatnonzero(book.rows)
     ]

@@ -1,57 +1,59 @@
 """`finitum example` and `finitum demo`."""
 
 import shlex
-import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 
-from finitum.cli.running import run, run_options
+from finitum.cli.run import run_config, run_options
 from finitum.errors import InputError, unknown
+from finitum.output.files import save_together
 from finitum.registry import current_registry
+
+
+def _folder_of(name: str) -> Path:
+    examples = current_registry().examples()
+    if name not in examples:
+        raise InputError(unknown("example", name, examples))
+    return examples[name]
+
+
+def _config_in(folder: Path) -> Path:
+    """An example is a run or a benchmark."""
+    return folder / ("run.toml" if (folder / "run.toml").is_file() else "bench.toml")
+
+
+@click.command()
+@click.argument("kind", default="auction")
+@run_options
+def demo(kind: str, as_json: bool, out: Path | None, overrides: Sequence[str]) -> None:
+    """Run a shipped example, by default an auction."""
+    config = _config_in(_folder_of(kind))
+    if config.name != "run.toml":
+        raise InputError(f"{kind} is a benchmark; copy it with `finitum example {kind}`")
+    run_config(config, as_json, out, overrides)
 
 
 @click.command()
 @click.argument("kind", required=False)
 @click.argument("folder", metavar="[DIR]", required=False, type=click.Path(path_type=Path))
 def example(kind: str | None, folder: Path | None) -> None:
-    """List the shipped examples, or copy one to DIR (by default ./KIND)."""
+    """List the shipped examples, or copy one to DIR."""
     if kind is None:
         examples = current_registry().examples()
-        for name, source in sorted(examples.items()):
-            click.echo(f"{name:{max(map(len, examples))}}  {_description(source)}".rstrip())
+        for name, source in examples.items():
+            heading = _config_in(source).read_text(encoding="utf-8").partition("\n")[0]
+            about = heading.lstrip("# ") if heading.startswith("#") else ""
+            click.echo(f"{name:{max(map(len, examples))}}  {about}".rstrip())
         return
-    source, folder = _find(kind), folder or Path(kind)
-    files = [path for path in sorted(source.rglob("*")) if "__pycache__" not in path.parts]
-    copies = {folder / path.relative_to(source): path for path in files if path.is_file()}
-    if taken := next((target for target in copies if target.exists()), None):
-        raise InputError(f"{taken} already exists; choose another folder")
-    try:
-        for target, path in copies.items():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target)
-    except OSError as error:
-        raise InputError(f"cannot copy to {folder}: {error.strerror}") from None
-    click.echo(f"Copied. Now try: finitum run {shlex.quote(str(folder / 'run.toml'))}")
-
-
-@click.command()
-@click.argument("kind", default="auction")
-@run_options
-def demo(kind: str, **options: object) -> None:
-    """Run a shipped example, by default an auction."""
-    click.get_current_context().invoke(run, config=_find(kind) / "run.toml", **options)
-
-
-def _find(kind: str) -> Path:
-    registry = current_registry()
-    examples = registry.examples()
-    if kind not in examples:
-        raise InputError("\n".join([unknown("example", kind, examples), *registry.warnings()]))
-    return examples[kind]
-
-
-def _description(folder: Path) -> str:
-    """The comment on the first line of an example's config."""
-    first_line = (folder / "run.toml").read_text(encoding="utf-8").partition("\n")[0]
-    return first_line.lstrip("# ") if first_line.startswith("#") else ""
+    source, target = _folder_of(kind), folder or Path(kind)
+    files = [p for p in source.rglob("*") if p.is_file() and "__pycache__" not in p.parts]
+    for file in files:
+        if (target / file.relative_to(source)).exists():
+            raise InputError(f"{target / file.relative_to(source)} exists; choose another folder")
+    for file in files:
+        save_together(target / file.parent.relative_to(source), {file.name: file.read_bytes()})
+    config = target / _config_in(source).name
+    command = ["finitum", config.stem, str(config), "--out", str(target / "result")]
+    click.echo(f"Copied. Next: {shlex.join(command)}")

@@ -5,63 +5,71 @@ from typing import Any
 
 import click
 
-from finitum.cli.running import json_option
+from finitum.cli.run import show
 from finitum.errors import InputError, unknown
-from finitum.output.formats import json_text, plain
+from finitum.output.formats import json_text
 from finitum.presentation import ResultTable
-from finitum.reference import entry_help
-from finitum.registry import current_registry
+from finitum.reference import describe_options, summary_of
+from finitum.registry import Entry, current_registry
 
 
 @click.command()
 @click.argument("name", required=False)
-@json_option
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 def plugins(name: str | None, as_json: bool) -> None:
-    """List the components and their sources, or show the options of one."""
+    """List the components and where they came from, or show the options of one."""
     registry = current_registry()
     entries = [entry for entry in registry.entries if name in (None, entry.cls.name)]
     if name and not entries:
-        message = unknown("component", name, (entry.cls.name for entry in registry.entries))
-        raise InputError("\n".join([message, *registry.warnings()]))
-    components = [entry_help(entry) for entry in entries]
+        names = {entry.cls.name for entry in registry.entries}
+        raise InputError("\n".join([unknown("component", name, names), *registry.warnings()]))
+    components = [_describe(entry, with_options=bool(name)) for entry in entries]
     if as_json:
-        failed = [{"source": source, "error": error} for source, error in registry.failures]
-        click.echo(json_text({"components": components, "failures": failed}), nl=False)
-    elif name:
-        click.echo("\n".join(map(_manual, components)), nl=False)
-    else:
-        _print_list(components, registry.warnings())
+        failures = [{"source": source, "error": error} for source, error in registry.failures]
+        click.echo(json_text({"components": components, "failures": failures}), nl=False)
+        return
+    from finitum.output.terminal import table_view
 
-
-def _print_list(components: list[dict[str, Any]], warnings: list[str]) -> None:
-    from finitum.output.terminal import new_console, terminal_table
-
-    rows = [(_family(c), c["name"], c["source"], c["help"].partition("\n")[0]) for c in components]
-    table = ResultTable("plugins", "", ["Family", "Name", "From", "What it is"], rows)
-    new_console().print(terminal_table(table))
-    for warning in warnings:
+    for table in map(_options_table, components) if name else [_listing(components)]:
+        show(table_view(table, len(table.rows)) if table.rows else table.title, "")
+    for warning in registry.warnings():
         click.echo(warning)
+
+
+def _describe(entry: Entry, with_options: bool) -> dict[str, Any]:
+    return {
+        "family": entry.cls.family,
+        "name": entry.cls.name,
+        "kind": entry.kind,
+        "source": entry.plugin.source,
+        "version": entry.plugin.version,
+        "summary": summary_of(entry.cls),
+        **({"options": describe_options(entry.cls)} if with_options else {}),
+    }
 
 
 def _family(component: dict[str, Any]) -> str:
     return " ".join(filter(None, [component["kind"], component["family"]]))
 
 
-def _manual(component: dict[str, Any]) -> str:
-    page = click.HelpFormatter()
-    page.write_text(f"{component['name']}: {_family(component)}, from {component['source']}")
-    page.write_paragraph()
-    page.write_text(component["help"])
-    if component["options"]:
-        with page.section("Options"):
-            page.write_dl([(option["name"], _option(option)) for option in component["options"]])
-    return page.getvalue()
+def _listing(components: list[dict[str, Any]]) -> ResultTable:
+    rows = [[_family(c), c["name"], c["source"], c["summary"]] for c in components]
+    return ResultTable("components", "Components", ["family", "name", "from", "what it is"], rows)
 
 
-def _option(option: dict[str, Any]) -> str:
-    terms = [option["type"]]
-    if option["required"]:
-        terms.append("required")
-    elif option["default"] is not None:
-        terms.append(f"default {json.dumps(plain(option['default']))}")
-    return f"{option['help']} [{'; '.join(terms)}]".strip()
+def _options_table(component: dict[str, Any]) -> ResultTable:
+    rows = [
+        [
+            option["key"],
+            option["expects"],
+            "required" if option["required"] else _shown(option["default"]),
+            option["help"],
+        ]
+        for option in component["options"]
+    ]
+    title = f"{component['name']} ({_family(component)}): {component['summary']}"
+    return ResultTable("options", title, ["option", "takes", "default", "meaning"], rows)
+
+
+def _shown(default: object) -> str:
+    return "" if default in (None, [], {}) else json.dumps(default)

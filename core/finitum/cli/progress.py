@@ -1,38 +1,45 @@
-"""The line on standard error that shows how long work is going."""
+"""One line on standard error that says how long work is going."""
 
-import shutil
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import click
-
-from finitum.context import COMPILING
 from finitum.output.formats import printable
+
+REFRESH_SECONDS = 0.25
+LOG_SECONDS = 5.0
+"""Where standard error is not a terminal, a new line is written no more often than this."""
 
 
 @contextmanager
 def progress_line() -> Iterator[Callable[[str], None]]:
-    """One line that is redrawn on a terminal; in a log, a new line every two seconds."""
-    terminal = sys.stderr.isatty()
-    interval = 0.1 if terminal else 2.0
-    shown, due = "", time.monotonic() + interval
+    """Yield a function that replaces the line. Quick work shows nothing."""
+    latest, done, terminal = [""], threading.Event(), sys.stderr.isatty()
 
-    def show(line: str) -> None:
-        nonlocal shown, due
-        # A compile is announced at once, as nothing else can be said until it ends.
-        if line == shown or (time.monotonic() < due and line != COMPILING):
-            return
-        shown, due = line, time.monotonic() + interval
-        if terminal:
-            width = shutil.get_terminal_size().columns - 1
-            click.echo(f"\r\x1b[K{printable(line)[:width]}", err=True, nl=False)
-        else:
-            click.echo(printable(line), err=True)
+    def show() -> None:
+        started, shown, logged_at = time.monotonic(), "", -LOG_SECONDS
+        while not done.wait(REFRESH_SECONDS):
+            line, elapsed = printable(latest[0]), time.monotonic() - started
+            if line and terminal:
+                # Wrapping is off while the line is written, so that it can be erased.
+                sys.stderr.write(f"\r\x1b[K\x1b[?7l{elapsed:4.0f} s  {line}\x1b[?7h")
+                shown = line
+            elif line != shown and elapsed >= max(1.0, logged_at + LOG_SECONDS):
+                sys.stderr.write(f"{line}\n")
+                shown, logged_at = line, elapsed
+            sys.stderr.flush()
+        if shown and terminal:
+            sys.stderr.write("\r\x1b[K")
 
+    def replace(line: str) -> None:
+        latest[0] = line
+
+    display = threading.Thread(target=show, daemon=True)
+    display.start()
     try:
-        yield show
+        yield replace
     finally:
-        if terminal and shown:
-            click.echo("\r\x1b[K", err=True, nl=False)
+        done.set()
+        display.join()

@@ -9,13 +9,6 @@ from pathlib import Path
 from finitum.errors import InputError
 
 
-def check_writable(folder: Path) -> None:
-    """Refuse, before any long work, a folder that could not be saved to."""
-    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.exists(path))
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
-        raise InputError(f"cannot save to {folder}: {nearest} is not a writable folder")
-
-
 def write_atomically(path: Path, content: bytes) -> None:
     """Replace a file in one step."""
     with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as staging:

@@ -1,7 +1,5 @@
 """Values as strict JSON, as CSV, and as text for people."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json
@@ -11,12 +9,9 @@ import re
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from finitum.presentation import ResultTable
-
-if TYPE_CHECKING:
-    from finitum.result import Result
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -83,15 +78,6 @@ def cell_text(value: Any) -> str:
 def printable(text: str) -> str:
     """Text without control characters."""
     return _CONTROL.sub(" ", text)
-
-
-def status_line(result: Result) -> str:
-    """Who did the work, how long it took and why it ended."""
-    took = f"{result.seconds:,.2f} s" if result.seconds > 0.9 else f"{result.seconds * 1e3:.3g} ms"
-    if result.stopped == "finished":
-        return f"Finished by {result.solver} in {took}."
-    why = "Interrupted" if result.stopped == "interrupted" else "Stopped at the time limit"
-    return f"{why} after {took}. This is the best that {result.solver} had found, and is unproven."
 
 
 def table_csv(table: ResultTable) -> bytes:

@@ -1,78 +1,68 @@
-"""Offline HTML reports."""
+"""A presentation as one HTML file that needs no network."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
 
 import jinja2
-from markupsafe import Markup
 
-from finitum.output.formats import cell_text, json_text, numeric_columns, status_line
+from finitum.output.figures import plot_svg
+from finitum.output.formats import cell_text, json_text, numeric_columns
 from finitum.presentation import Plot, Presentation, ResultTable
 
 if TYPE_CHECKING:
     from finitum.result import Result
 
 
+@cache
+def _templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("finitum.output"),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"text": cell_text, "numeric": numeric_columns, "json": json_text}
+    environment.tests["table"] = lambda part: isinstance(part, ResultTable)
+    return environment
+
+
 def page_html(
+    title: str,
     presentation: Presentation,
     *,
-    subject: str,
-    status: str = "",
-    unfinished: bool = False,
+    subtitle: str = "",
     notes: Sequence[str] = (),
-    details: Mapping[str, object] | None = None,
+    provenance: Mapping[str, object] | None = None,
+    svg: Callable[[Plot], str] = plot_svg,
 ) -> str:
-    """Any presentation as one page that needs no network. `details` fold away at its foot."""
-    return _template("page.html").render(
-        presentation=presentation,
-        subject=subject,
-        status=status,
-        unfinished=unfinished,
-        notes=notes,
-        details=details or {},
+    """A whole page. Give `svg` to reuse figures that are already drawn."""
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            title=title,
+            subtitle=subtitle,
+            presentation=presentation,
+            notes=notes,
+            provenance=provenance,
+            svg=svg,
+        )
     )
 
 
 def report_html(result: Result) -> str:
-    """A result's full report."""
     return page_html(
+        result.kind,
         result.presentation,
-        subject=result.kind,
-        status=status_line(result),
-        unfinished=result.stopped != "finished",
+        subtitle=result.ending,
         notes=result.notes,
-        details={
-            "Options": result.provenance.get("config"),
-            "Input files": result.provenance.get("inputs"),
-            "Timings, in seconds": {"solving": result.seconds, **result.timings},
-            "Versions": result.provenance.get("versions"),
-        },
+        provenance=result.provenance,
     )
 
 
 def summary_html(result: Result) -> str:
-    """A result's summary, for a notebook."""
-    return _template("summary.html").render(result=result, status=status_line(result))
-
-
-def _svg(plot: Plot) -> Markup:
-    from finitum.output.plots import plot_svg
-
-    return Markup(plot_svg(plot))
-
-
-@cache
-def _template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("finitum.output"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(cell=cell_text, json=json_text, numeric=numeric_columns, svg=_svg)
-    environment.tests["table"] = lambda part: isinstance(part, ResultTable)
-    return environment.get_template(name)
+    """A fragment for a notebook."""
+    return _templates().get_template("summary.html").render(result=result)

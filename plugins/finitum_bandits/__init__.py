@@ -1,0 +1,1 @@
+"""Choosing the best set of arms online, from the largest outcome alone."""

@@ -1,0 +1,1 @@
+"""Block-model tests, hypergraph beta-models and network time series."""

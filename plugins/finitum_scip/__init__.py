@@ -1,0 +1,1 @@
+"""Linear, integer and quadratic programs on SCIP."""

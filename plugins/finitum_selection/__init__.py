@@ -1,0 +1,1 @@
+"""The best set of uncertain items, with sketches of their distributions."""
