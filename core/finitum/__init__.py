@@ -6,7 +6,7 @@ from finitum.hooks import hookimpl
 from finitum.interfaces.backend import Backend, Program, Solution, SparseRows
 from finitum.interfaces.bandit import Bandit, Learner
 from finitum.interfaces.component import Component
-from finitum.interfaces.problem import Answer, Problem, Score
+from finitum.interfaces.problem import Answer, Problem, Run, Score
 from finitum.interfaces.relaxation import ChoiceProgram, OpenRelaxation, Relaxation, Relaxed
 from finitum.interfaces.sampler import Fiber, Sampler
 from finitum.interfaces.solver import Solver
@@ -37,6 +37,7 @@ __all__ = [
     "Relaxed",
     "Result",
     "ResultTable",
+    "Run",
     "Sampler",
     "Score",
     "Solution",

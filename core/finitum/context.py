@@ -13,8 +13,6 @@ import attrs
 
 Stopped = Literal["finished", "time-limit", "interrupted"]
 
-COMPILING = "Compiling kernels; later runs reuse them"
-
 running: list[Context] = []
 """The solves in progress, whose clocks stand still while a kernel compiles or loads."""
 

@@ -12,7 +12,7 @@ from typing import Any, TypeVar, cast, overload
 import numba
 from numba.core import caching, event
 
-from finitum.context import COMPILING, importing, running
+from finitum.context import importing, running
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -106,7 +106,7 @@ class _StopClocks(event.Listener):
 class _AnnounceCompiles(event.Listener):
     def on_start(self, event: object) -> None:
         for context in list(running):
-            context.progress(COMPILING)
+            context.progress("Compiling kernels; later runs reuse them")
 
     def on_end(self, event: object) -> None:
         pass

@@ -53,4 +53,5 @@ def finitum_commands() -> list[Any]:
 
 @hookimpl
 def finitum_examples() -> dict[str, Path]:
-    return {"auction": Path(__file__).parent / "examples" / "auction"}
+    configs = sorted(Path(__file__).parent.glob("examples/*/*.toml"))
+    return {config.parent.name: config.parent for config in configs}

@@ -1,14 +1,14 @@
 """The Problem interface."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any, ClassVar
 
 import attrs
 
 from finitum.interfaces.component import Component
-from finitum.presentation import Presentation
+from finitum.presentation import Plot, Presentation, ResultTable
 
 Answer = dict[str, Any]
 """What a solver found, as plain JSON data."""
@@ -20,6 +20,24 @@ class Score:
 
     value: float | Fraction | None
     columns: Mapping[str, object] = attrs.field(factory=dict)
+    """Further columns of a benchmark's table."""
+    size: int | None = None
+    """How large the problem is, for plots of time against size."""
+    proven: Mapping[str, object] = attrs.field(factory=dict)
+    """Plain data that the answer claims to be optimal or exact. Solvers must agree on it."""
+
+
+@attrs.frozen(kw_only=True)
+class Run:
+    """One finished run of a benchmark."""
+
+    problem: str
+    variation: Mapping[str, object]
+    """The keys of the problem that a what-if grid changed."""
+    solver: str
+    seed: int
+    seconds: float
+    answer: Answer
 
 
 class Problem(Component, ABC):
@@ -42,3 +60,8 @@ class Problem(Component, ABC):
     @abstractmethod
     def present(self, answer: Answer) -> Presentation:
         """Say what the answer means, in words, tables and plots."""
+
+    @classmethod
+    def compare(cls, runs: Sequence[Run]) -> Sequence[ResultTable | Plot]:
+        """This kind's own tables and plots for a benchmark's report, from the answers alone."""
+        return ()

@@ -1,0 +1,1 @@
+"""The dynamic programs of the thesis, and the Lagrangian relaxation."""

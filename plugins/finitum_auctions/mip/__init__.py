@@ -1,0 +1,1 @@
+"""Auctions on any general integer-programming back end."""

@@ -1,0 +1,1 @@
+"""Hypergraph beta-models and studies of their designs."""
