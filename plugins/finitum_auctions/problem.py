@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 
 import attrs
 
 from finitum.errors import InputError
-from finitum.interfaces.problem import Answer, Problem, Score
-from finitum.presentation import Presentation
+from finitum.interfaces.problem import Answer, Problem, Run, Score
+from finitum.presentation import Plot, Presentation, ResultTable
 from finitum.tables import TableSource
 from finitum_auctions.book import BidBook
 from finitum_auctions.limits import Limit, limit_rows
@@ -93,6 +93,12 @@ class Auction(Problem):
         from finitum_auctions.report import present_answer
 
         return present_answer(self, answer)
+
+    @classmethod
+    def compare(cls, runs: Sequence[Run]) -> Sequence[ResultTable | Plot]:
+        from finitum_auctions.comparison import compare_runs
+
+        return compare_runs(runs)
 
     @cached_property
     def _format(self) -> str:

@@ -36,9 +36,10 @@ def chosen_bids(book: BidBook, answer: Answer) -> Ints:
 
 def score_answer(auction: Auction, answer: Answer) -> Score:
     columns = {"revenue": answer.get("revenue"), "nodes": answer.get("counts", {}).get("nodes")}
-    if answer["status"] in ("infeasible", "unknown"):
-        return Score(None, columns)
     book = auction.book(seed=0)  # only tie-breakers depend on the seed
+    size, proven = int(np.count_nonzero(book.rows)), _claims(answer)
+    if answer["status"] in ("infeasible", "unknown"):
+        return Score(None, columns, size, proven)
     chosen = chosen_bids(book, answer)
     unsold = book.supply - book.packages[chosen].sum(axis=0)
     if (unsold < 0).any():
@@ -51,4 +52,18 @@ def score_answer(auction: Auction, answer: Answer) -> Score:
     value = int(book.prices[chosen].sum() + unsold @ book.reserves) * book.money_unit
     if value != Fraction(answer["value"][0]):
         raise CheckError(f"the answer claims {answer['value'][0]}, but its bids make {value}")
-    return Score(value, columns)
+    return Score(value, columns, size, proven)
+
+
+def _claims(answer: Answer) -> dict[str, object]:
+    """Prices are keyed by the winners, since a tie lets solvers pick different ones."""
+    if answer["status"] not in ("optimal", "infeasible"):
+        return {}
+    claims = {"value": answer["value"]}
+    if answer["revenue"] is not None:
+        rows = ", ".join(f"{winner['bidder']}:{winner['row']}" for winner in answer["winners"])
+        claims[f"prices for {rows}"] = [
+            [winner[column] for column in ("vickrey", "core", "pays")]
+            for winner in answer["winners"]
+        ]
+    return claims

@@ -37,8 +37,7 @@ def record(claim: Claim, context: Context) -> dict[str, Any]:
     weight = 1 + float(walker.exact.reach[: len(unit)] @ (1 / unit))
     bits = max(0, math.ceil(math.log2(weight / allowance)))
     walker.keep_log(bits)
-    walker.load([walker.whole(claim.allowed)])
-    walker.aim(claim.target)
+    walker.begin(claim.allowed, claim.target)
     while not walker.idle:
         if context.should_stop():
             raise StoppedError

@@ -9,6 +9,8 @@ from finitum_auctions.search.state import Exact, Record, Workspace
 
 WHOLE_SHARE = 1 - 1e-6
 NO_SHARE = 1e-7
+MEMORY = 0.97
+"""The weight that past branches keep when a new one is learned from."""
 
 
 @step
@@ -31,11 +33,20 @@ def narrow(columns: Columns, node: Record, bids: Indices, ends: Indices) -> None
 
 
 @step
-def learn(node: Record, loss: float, costs: Floats) -> None:
-    """Remember what a branch cost, for its own kind and for the average in the last row."""
-    for bidder in (node.bidder, len(costs) - 1):
-        costs[bidder, node.product, node.above, 0] += loss
-        costs[bidder, node.product, node.above, 1] += node.distance
+def learn(node: Record, target: int, reach: float, costs: Floats) -> None:
+    """Remember what a branch cost, for its own kind and for the average in the last row.
+
+    A closed node's true loss is unknown, so it counts as twice the gap. Dividing by the root of
+    the gap gives the many small nodes a say beside the few large ones.
+    """
+    gap = node.parent_bound - target
+    if node.distance > 0 and 0 < gap < np.inf:
+        loss = 2 * gap if node.bound < target else node.parent_bound - node.bound
+        for bidder in (node.bidder, len(costs) - 1):
+            past = costs[bidder, node.product, node.above]
+            past[0] = MEMORY * past[0] + loss / np.sqrt(gap * (reach + 1))
+            past[1] = MEMORY * past[1] + node.distance
+    node.distance = 0.0
 
 
 @step

@@ -26,7 +26,7 @@ class Crew:
         threads: Executor | None = None,
     ) -> None:
         self._layout, self._relaxation, self._size = layout, relaxation, size
-        self._context, self._threads = context, threads
+        self.context, self._threads = context, threads
         self.leader = Walker(layout, relaxation)
         self.walkers = [self.leader]
         self._briefed = 1
@@ -41,6 +41,7 @@ class Crew:
 
     def set_values(self, values: Ints, experience: Experience | None) -> None:
         self.leader.set_values(values, experience)
+        self.leader.cursor["skims"] = 0
         self._briefed = 1
 
     def explore(self, root: Subtree, haul: Haul, aim: int, budget: float = float("inf")) -> bool:
@@ -48,13 +49,15 @@ class Crew:
         self.leader.load([root])
         busy, spent = [self.leader], 0
         while busy:
-            if spent >= budget or self._context.should_stop():
+            if spent >= budget or self.context.should_stop():
                 return False
             shift = min(max(SHIFT, spent // 16), LONGEST_SHIFT)
             for walker in busy:
                 walker.aim(max(aim, haul.target))
             if spent:
                 busy = self._share_out(busy)
+            for walker in busy:
+                walker.cursor["skims"] = not haul.ties_wanted
             self._work_shift(busy, haul, shift)
             spent += shift
             busy = [walker for walker in busy if not walker.idle]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import heapq
+
 import attrs
 
 from finitum.arrays import Ints
@@ -32,3 +34,28 @@ class Haul:
     def fork(self) -> Haul:
         """A copy for one walker's use, with nothing found yet."""
         return attrs.evolve(self, best=dict(self.best), found=[])
+
+
+@attrs.define(eq=False)
+class Trawl(Haul):
+    """Also asks for runners-up, until it has `size` different values.
+
+    They are the likeliest to block the next prices, and far cheaper than another search.
+    """
+
+    size: int = 1
+    top_values: list[int] = attrs.field(factory=list)
+
+    def add(self, allocation: Ints) -> int:
+        target, value = self.target, int(self.values[allocation].sum())
+        super().add(allocation)
+        if value not in self.top_values:
+            heapq.heappush(self.top_values, value)
+        if len(self.top_values) > self.size:
+            heapq.heappop(self.top_values)
+        full = len(self.top_values) == self.size
+        self.target = max(target, self.top_values[0] + 1) if full else target
+        return self.target
+
+    def fork(self) -> Haul:
+        return attrs.evolve(self, best=dict(self.best), found=[], top_values=self.top_values[:])

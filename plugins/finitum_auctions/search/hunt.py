@@ -8,7 +8,7 @@ from collections.abc import Callable
 from finitum.arrays import Bools
 from finitum_auctions.search.crew import Crew
 from finitum_auctions.search.haul import Haul
-from finitum_auctions.search.walker import Experience, Subtree
+from finitum_auctions.search.walker import Experience
 
 FIRST_GAP = 1e-4
 """The first pass aims this share below the root's bound."""
@@ -26,18 +26,14 @@ class Hunt:
     ) -> None:
         self.crew, self.haul = crew, haul
         self.proven = False
-        self.root: Subtree | None = None
         crew.set_values(haul.values, experience)
-        leader = crew.leader
-        leader.load([leader.whole(allowed)])
-        leader.aim(haul.target)
-        leader.walk(0, haul.add)
-        self.duals = leader.bases.duals[0].copy()
-        if not leader.idle:
-            self.root = leader.top()
+        crew.leader.begin(allowed, haul.target)
+        self.root = crew.leader.bound_root(haul.add, crew.context.should_stop)
+        self.duals = crew.leader.bases.duals[0].copy()
         self.bound = (
             math.floor(min(self.root.node[-1], crew.reach)) if self.root else haul.target - 1
         )
+        self.top = self.bound
 
     def run(self, report: Callable[[Hunt], None] | None = None) -> Hunt:
         """Search until the haul's best is proven, or the run must stop."""

@@ -63,7 +63,11 @@ def _call(builder: Any, name: str, returns: Any, *values: Any, **options: Any) -
 
 @_operation(_lanes)
 def load(builder: Any, array: Any, offset: Any) -> Any:
-    """The floats from a flat offset of a contiguous array."""
+    """The numbers from a flat offset of a contiguous array of floats or of bytes."""
+    if array.type.pointee == ir.IntType(8):
+        pointer = ir.VectorType(ir.IntType(8), LANES).as_pointer()
+        small = builder.load(builder.bitcast(builder.gep(array, [offset]), pointer), align=1)
+        return builder.sitofp(builder.sext(small, ir.VectorType(ir.IntType(64), LANES)), _VECTOR)
     return builder.load(_address(builder, array, offset), align=8)
 
 
@@ -107,6 +111,23 @@ def larger(builder: Any, left: Any, right: Any) -> Any:
 def any_above(builder: Any, left: Any, right: Any) -> Any:
     above = builder.bitcast(builder.fcmp_ordered(">", left, right), ir.IntType(LANES))
     return builder.icmp_unsigned("!=", above, above.type(0))
+
+
+@_operation(_lanes)
+def fold(builder: Any, left: Any, right: Any) -> Any:
+    """The sums of neighbouring lanes: four from the left, then four from the right."""
+    evens, odds = (
+        builder.shuffle_vector(
+            left, right, ir.VectorType(ir.IntType(32), LANES)([*range(first, 2 * LANES, 2)])
+        )
+        for first in (0, 1)
+    )
+    return builder.fadd(evens, odds)
+
+
+@_operation(_lanes)
+def times(builder: Any, left: Any, right: Any) -> Any:
+    return builder.fmul(left, right)
 
 
 @_operation(types.float64)

@@ -39,8 +39,9 @@ class OpenSimplex(OpenRelaxation):
 
         simplex.set_objective(self._scratch, np.append(objective, np.zeros(groups)))
         simplex.restart(self._bases, 0)
+        most = simplex.patience(self._bases)
         status, _ = simplex.solve(
-            model, self._bases, 0, self._scratch, bids, ends, float(cutoff), self._reply
+            model, self._bases, 0, self._scratch, bids, ends, float(cutoff), most, self._reply
         )
         multipliers = np.maximum(self._reply.multipliers[:rows], 0) * model.unit * ~off
         if status == INFEASIBLE:

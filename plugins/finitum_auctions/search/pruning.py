@@ -3,7 +3,7 @@
 import numpy as np
 
 from finitum.arrays import Floats
-from finitum_auctions.search.columns import Columns
+from finitum_auctions.search.columns import Columns, weigh
 from finitum_auctions.search.lanes import (
     LANES,
     any_above,
@@ -15,7 +15,7 @@ from finitum_auctions.search.lanes import (
     smaller,
     store,
 )
-from finitum_auctions.search.rows import Indices, as_int, dot, dot_rows, step
+from finitum_auctions.search.rows import Indices, as_int, dot, step
 from finitum_auctions.search.state import Exact, Workspace
 
 ROUNDING = 2.0**-51
@@ -113,7 +113,7 @@ def drop_hopeless(
     bound += ROUNDING * (width + bidders + 8) * (magnitude + weight * abs(target))
 
     scores = work.scores
-    dot_rows(columns.usage, bids[: ends[bidders]], multipliers, scores)
+    weigh(columns, bids[: ends[bidders]], multipliers, scores)
     for bidder in range(bidders):
         best = -np.inf
         for place in range(ends[bidder], ends[bidder + 1]):

@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from finitum.arrays import Floats
 from finitum.kernels import kernel
-from finitum_auctions.search.lanes import LANES, load, multiply_add, repeat, store, total
+from finitum_auctions.search.lanes import (
+    LANES,
+    fold,
+    load,
+    multiply_add,
+    repeat,
+    store,
+    times,
+    total,
+)
 
 F = TypeVar("F", bound=Callable[..., Any])
 Indices = NDArray[np.uint32]
@@ -64,21 +73,35 @@ def copy_floats(target: Floats, source: Floats) -> None:
 
 
 @step
-def dot_rows(matrix: Floats, rows: Indices, vector: Floats, products: Floats) -> None:
-    """`products[:len(rows)] = matrix[rows] @ vector`, four rows at a time."""
+def offset(rows: Indices, place: int, width: int) -> int:
+    """Where a listed row begins; past the end of the list, the last one."""
+    return int(rows[np.uint64(min(place, len(rows) - 1))] * width)
+
+
+@step
+def dot_rows(
+    matrix: NDArray[Any], rows: Indices, vector: Floats, scale: float, products: Floats
+) -> None:
+    """`products = scale * matrix[rows] @ vector`, a lane a row, so up to 7 past the end.
+
+    Most of a search's time goes here. Eight sums at once share their loads and their final adds.
+    """
     width = len(vector)
-    whole = len(rows) // 4 * 4
-    for i in range(0, whole, 4):
-        first = second = third = fourth = repeat(0.0)
+    for i in range(0, len(rows), LANES):
+        r0, r1 = offset(rows, i, width), offset(rows, i + 1, width)
+        r2, r3 = offset(rows, i + 2, width), offset(rows, i + 3, width)
+        r4, r5 = offset(rows, i + 4, width), offset(rows, i + 5, width)
+        r6, r7 = offset(rows, i + 6, width), offset(rows, i + 7, width)
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = repeat(0.0)
         for at in range(0, width, LANES):
             part = load(vector, at)
-            first = multiply_add(load(matrix, rows[i] * width + at), part, first)
-            second = multiply_add(load(matrix, rows[i + 1] * width + at), part, second)
-            third = multiply_add(load(matrix, rows[i + 2] * width + at), part, third)
-            fourth = multiply_add(load(matrix, rows[i + 3] * width + at), part, fourth)
-        products[i] = total(first)
-        products[i + 1] = total(second)
-        products[i + 2] = total(third)
-        products[i + 3] = total(fourth)
-    for i in range(whole, len(rows)):
-        products[i] = dot(matrix, as_int(rows[i]), vector)
+            s0 = multiply_add(load(matrix, r0 + at), part, s0)
+            s1 = multiply_add(load(matrix, r1 + at), part, s1)
+            s2 = multiply_add(load(matrix, r2 + at), part, s2)
+            s3 = multiply_add(load(matrix, r3 + at), part, s3)
+            s4 = multiply_add(load(matrix, r4 + at), part, s4)
+            s5 = multiply_add(load(matrix, r5 + at), part, s5)
+            s6 = multiply_add(load(matrix, r6 + at), part, s6)
+            s7 = multiply_add(load(matrix, r7 + at), part, s7)
+        sums = fold(fold(fold(s0, s1), fold(s2, s3)), fold(fold(s4, s5), fold(s6, s7)))
+        store(products, i, times(sums, repeat(scale)))

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from finitum.arrays import Floats, Ints
-from finitum_auctions.search.columns import BOUNDED, INFEASIBLE, SOLVED, Columns, Reply
+from finitum_auctions.search.columns import BOUNDED, INFEASIBLE, SOLVED, Columns, Reply, weigh
+from finitum_auctions.search.lanes import LANES
 from finitum_auctions.search.rows import (
     Indices,
     add_row,
@@ -18,7 +19,6 @@ from finitum_auctions.search.rows import (
     as_int,
     copy_floats,
     dot,
-    dot_rows,
     entry,
     step,
 )
@@ -66,7 +66,7 @@ def make_bases(columns: Columns, bidders: int, count: int) -> Bases:
 
 def make_scratch(columns: Columns, bidders: int) -> Scratch:
     bids, width = columns.usage.shape
-    lengths = (bids, bids, bids, width, bidders, width, width)
+    lengths = (bids, bids + LANES, bids + LANES, width, bidders, width, width)
     nudges = np.modf(np.arange(bids) * 0.6180339887498949)[0]
     return Scratch(nudges, *map(np.zeros, lengths))
 
@@ -75,6 +75,12 @@ def set_objective(scratch: Scratch, objective: Floats) -> None:
     """Raise each value by a tiny, fixed amount, since equal values make a simplex stall."""
     size = min(2e-10 * np.abs(objective).max(), 0.01 / len(scratch.key_shares))
     scratch.objective[:] = objective + size * scratch.nudges
+
+
+@entry
+def patience(bases: Bases) -> int:
+    """More pivots than this mean that the simplex is stalling."""
+    return int(200 + 50 * (bases.basic.shape[1] + bases.keys.shape[1]))
 
 
 @entry
@@ -149,7 +155,7 @@ def start(
         if basic[row] >= 0 and shares[basic[row]] < 0:
             basic[row] = FIXED
 
-    dot_rows(columns.usage, bids, duals, losses)
+    weigh(columns, bids, duals, losses)
     copy_floats(residual, columns.capacity)
     bound = dot(residual, as_int(0), duals)
     for bidder in range(len(keys)):
@@ -203,7 +209,7 @@ def choose_leaving(
 
 @step
 def choose_entering(
-    usage: Floats,
+    columns: Columns,
     keys: Ints,
     duals: Floats,
     scratch: Scratch,
@@ -223,9 +229,9 @@ def choose_entering(
         if duals[product] + tolerance < limit * slope and slope > smallest:
             limit, length = (duals[product] + tolerance) / slope, duals[product] / slope
             entering = FIRST_SLACK - product
-    dot_rows(usage, bids, direction, slopes)
+    weigh(columns, bids, direction, slopes)
     for bidder in range(len(keys)):
-        key_slope = dot(usage, keys[bidder], direction)
+        key_slope = dot(columns.usage, keys[bidder], direction)
         for place in range(ends[bidder], ends[bidder + 1]):
             slope = slopes[place] - key_slope
             slopes[place] = slope
@@ -277,6 +283,7 @@ def solve(
     bids: Indices,
     ends: Indices,
     cutoff: float,
+    most_pivots: int,
     reply: Reply,
 ) -> tuple[int, int]:
     """Maximise over the allowed bids; return the kind of reply and the number of pivots.
@@ -286,7 +293,7 @@ def solve(
     inverse, basic, keys = bases.inverse[slot], bases.basic[slot], bases.keys[slot]
     duals, direction, amounts = bases.duals[slot], scratch.direction, scratch.amounts
     status, pivots, stale, bound = BOUNDED, 0, True, 0.0
-    while pivots < 200 + 50 * (len(basic) + len(keys)):
+    while pivots < most_pivots:
         if stale:
             bound, stale = start(columns, bases, slot, scratch, bids, ends, reply.shares), False
         if bound < cutoff:
@@ -307,9 +314,7 @@ def solve(
         for product in range(len(direction)):
             direction[product] = sign * inverse[leaving, product]
         tolerance = 1e-14 * abs(bound) + 1e-100
-        entering, length = choose_entering(
-            columns.usage, keys, duals, scratch, bids, ends, tolerance
-        )
+        entering, length = choose_entering(columns, keys, duals, scratch, bids, ends, tolerance)
         if entering == FIXED:
             for product in range(len(direction)):
                 reply.multipliers[product] = -direction[product]

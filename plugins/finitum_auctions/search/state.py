@@ -12,8 +12,8 @@ Records = NDArray[np.void]
 Record = Any
 """One element of `Records`, whose fields numba offers as attributes."""
 
-ENTER, BOUND, SPLIT = range(3)
-"""What the top node needs next."""
+ENTER, ASK, BOUND, SPLIT = range(4)
+"""What comes next for the top node: narrow it, ask for multipliers, apply them, or branch."""
 
 WHOLE = -1
 """The `bidder` of a node that no branch narrows."""
@@ -26,6 +26,7 @@ NODE = np.dtype(
         ("threshold", np.float64),  # a quantity, or that bid
         ("above", np.int64),  # 1 to keep what exceeds the threshold, or that bid alone
         ("distance", np.float64),  # how far the branch moves the parent's point
+        ("parent_bound", np.float64),
         ("bound", np.float64),
     ]
 )
@@ -34,9 +35,11 @@ CURSOR = np.dtype(
         ("depth", np.int64),
         ("phase", np.int64),
         ("reply", np.int64),
+        ("node_pivots", np.int64),
         ("inherits", np.int64),  # 1 while the top node has no basis of its own
         ("target", np.int64),
         ("cutoff", np.float64),  # the target, less what checking a bound may add to it
+        ("skims", np.int64),  # 1 if a node is done once its best allocation is found
         ("nodes", np.int64),
         ("solves", np.int64),
         ("pivots", np.int64),

@@ -14,7 +14,7 @@ from finitum import Context, Relaxation
 from finitum.arrays import Bools, Ints
 from finitum_auctions.instance import Instance
 from finitum_auctions.search.crew import LONGEST_SHIFT, Crew
-from finitum_auctions.search.haul import Haul
+from finitum_auctions.search.haul import Haul, Trawl
 from finitum_auctions.search.hunt import Hunt
 from finitum_auctions.search.walker import Experience, Layout, Walker
 from finitum_auctions.strategy import Outcome, StoppedError, Strategy
@@ -25,6 +25,10 @@ TIES_LISTED = 24
 """Up to this many tied allocations are listed and compared. More need a search a level."""
 THREADS_PAY = 3_000_000
 """The work of the first solve from which the Vickrey solves are worth threads."""
+NODES_A_CATCH, MOST_CATCHES = 100, 1000
+"""The dearer the last search for a blocking allocation was, the more the next one gathers."""
+NEAR_MISS = 0.03
+"""It also gathers allocations that fall short by this share of the root's gap."""
 COUNTERS = {"nodes": "nodes", "lp_solves": "solves", "pivots": "pivots"}
 
 
@@ -38,6 +42,7 @@ class TreeSearch(Strategy):
         self._layout = Layout(instance)
         self._crew = self._new_crew(self._layout)
         self.experience: Experience | None = None
+        self._last_nodes, self._last_gap = 0, 0.0
 
     def maximise(self, values: Ints, known: Ints | None) -> Outcome:
         """Each level is searched among the allocations that are best on the levels before."""
@@ -61,7 +66,7 @@ class TreeSearch(Strategy):
                 return Outcome(Outcome.among(values, contenders).allocation, False, bound)
             if last or haul.best_value is None or len(haul.best) <= TIES_LISTED:
                 break
-            kept = _survivors(crew.leader, haul.best_value)
+            kept = _survivors(crew, haul.best_value)
             instance = instance.keeping(kept).requiring(own[kept], haul.best_value)
             crew, bids = self._new_crew(Layout(instance)), bids[kept]
         return Outcome.among(values, contenders)
@@ -85,6 +90,7 @@ class TreeSearch(Strategy):
         hunts = list(threads.map(solve, bidders) if threads else map(solve, bidders))
         for crew in crews.values():
             self.counts.update({name: crew.total(field) for name, field in COUNTERS.items()})
+        self._last_nodes = self.counts["nodes"] // 2
         if not all(hunt.proven for hunt in hunts):
             raise StoppedError
         for hunt in hunts:
@@ -92,14 +98,19 @@ class TreeSearch(Strategy):
         return [next(iter(hunt.haul.best.values())) for hunt in hunts]
 
     def reaching(self, values: Ints, target: int, known: Ints) -> Ints | None:
-        haul = Haul(values, target)
+        size = min(1 + self._last_nodes // NODES_A_CATCH, MOST_CATCHES)
+        margin = int(self._last_gap * NEAR_MISS * target) if size > 1 else 0
+        haul, before = Trawl(values, target - margin, size=size), self.counts["nodes"]
         with self._counting(self._crew):
             hunt = Hunt(self._crew, haul, worth_trying(self.instance, values), self.experience)
             hunt.run()
         if not hunt.proven:
             raise StoppedError
         self._remember(hunt)
-        return next(iter(haul.best.values()), None)
+        self._last_nodes = self.counts["nodes"] - before
+        self._last_gap = max(0, hunt.top - target) / target
+        reached = haul.best_value is not None and haul.best_value >= target
+        return next(iter(haul.best.values())) if reached else None
 
     def _new_crew(self, layout: Layout) -> Crew:
         size = 1 if self._relaxation else CREW_SIZE
@@ -146,8 +157,7 @@ def first_accepted(
         return None
 
     walker.set_values(values, None)
-    walker.load([walker.whole(worth_trying(strategy.instance, values))])
-    walker.aim(target)
+    walker.begin(worth_trying(strategy.instance, values), target)
     while not walker.idle:
         if strategy.context.should_stop():
             raise StoppedError
@@ -155,13 +165,12 @@ def first_accepted(
     return accepted[0] if accepted else None
 
 
-def _survivors(walker: Walker, value: int) -> Bools:
+def _survivors(crew: Crew, value: int) -> Bools:
     """The bids that the root's bound leaves in some allocation of this value."""
-    kept = np.ones(len(walker.exact.values), bool)
-    walker.load([walker.whole(kept)])
-    walker.aim(value)
-    walker.walk(0, lambda _: value)
-    if not walker.idle:
+    kept = np.ones(len(crew.leader.exact.values), bool)
+    crew.leader.begin(kept, value)
+    crew.leader.cursor["skims"] = 0
+    if root := crew.leader.bound_root(lambda _: value, crew.context.should_stop):
         kept[:] = False
-        kept[walker.top().bids] = True
+        kept[root.bids] = True
     return kept

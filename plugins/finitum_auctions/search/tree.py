@@ -14,10 +14,12 @@ from finitum_auctions.search.branching import (
 from finitum_auctions.search.columns import INFEASIBLE, SOLVED, Columns, Reply
 from finitum_auctions.search.pruning import drop_hopeless, drop_misfits
 from finitum_auctions.search.rows import Indices, as_int, entry, step
-from finitum_auctions.search.state import BOUND, ENTER, SPLIT, WHOLE, Exact, Tree, Workspace
+from finitum_auctions.search.state import ASK, BOUND, ENTER, SPLIT, WHOLE, Exact, Tree, Workspace
 
 EXHAUSTED, FOUND, NEEDS_BOUND, NEEDS_ROOM, PAUSED = range(5)
 """Why the search handed back control."""
+
+SLICE_WORK = 500_000_000
 
 LOG_BOUND, LOG_RAY, LOG_BRANCH, LOG_CLOSE = range(4)
 """The kind of a logged step, in the last column of its row."""
@@ -54,12 +56,17 @@ def round_point(
 
 
 @step
-def reaches(exact: Exact, allocation: Ints, target: int) -> bool:
-    """Whether an allocation is feasible and worth the target, in integers."""
+def worth(exact: Exact, allocation: Ints) -> int:
     value = 0
     for bid in allocation:
         value += exact.values[bid]
-    if value < target:
+    return value
+
+
+@step
+def reaches(exact: Exact, allocation: Ints, target: int) -> bool:
+    """Whether an allocation is feasible and worth the target, in integers."""
+    if worth(exact, allocation) < target:
         return False
     for product in range(len(exact.capacity)):
         used = 0
@@ -82,7 +89,8 @@ def split(columns: Columns, exact: Exact, tree: Tree, work: Workspace, reply: Re
     if first.bidder == WHOLE:
         branch_blindly(columns, tree.allocation, ends, first, second)
     second.bidder, second.product, second.threshold = first.bidder, first.product, first.threshold
-    second.above, first.bound = 1 - first.above, second.bound
+    second.above = 1 - first.above
+    first.bound = first.parent_bound = second.parent_bound = second.bound
     count = ends[len(ends) - 1]
     first.start = second.start + count
     for place in range(count):
@@ -111,17 +119,25 @@ def advance(columns: Columns, exact: Exact, tree: Tree, work: Workspace, reply: 
             or 0 < len(tree.log) <= cursor.logged + 1
         ):
             return NEEDS_ROOM
-        if node.bound < cursor.target or (cursor.phase == SPLIT and ends[bidders] == bidders):
-            log(tree, as_int(LOG_CLOSE), reply.multipliers[:0])
-            cursor.depth -= 1
-            cursor.phase, cursor.inherits = ENTER, 0
+        closed = node.bound < cursor.target
+        if closed or cursor.phase == SPLIT:
+            learn(node, cursor.target, exact.reach[len(exact.reach) - 1], work.costs)
+            if closed or ends[bidders] == bidders:
+                log(tree, as_int(LOG_CLOSE), reply.multipliers[:0])
+                cursor.depth -= 1
+                cursor.inherits = 0
+            elif cursor.work >= cursor.until:
+                return PAUSED
+            else:
+                split(columns, exact, tree, work, reply)
+            cursor.phase, cursor.node_pivots = ENTER, 0
             continue
-        if cursor.phase == SPLIT:
+
+        if cursor.phase == ASK:
             if cursor.work >= cursor.until:
                 return PAUSED
-            split(columns, exact, tree, work, reply)
-            cursor.phase = ENTER
-            continue
+            cursor.phase = BOUND
+            return NEEDS_BOUND
 
         if cursor.phase == ENTER:
             cursor.nodes += 1
@@ -135,26 +151,24 @@ def advance(columns: Columns, exact: Exact, tree: Tree, work: Workspace, reply: 
             log(tree, as_int(LOG_BOUND if weight else LOG_RAY), reply.multipliers)
             if not weight:
                 bound = -np.inf if bound < 0 else node.bound
-            if node.distance > 0:
-                learn(node, max(node.bound - max(bound, cursor.target), 0.0), work.costs)
-                node.distance = 0.0
             node.bound = min(node.bound, bound)
             if node.bound < cursor.target:
                 continue
         count = ends[bidders]
         if not drop_misfits(columns, bids, ends, work):
-            if node.distance > 0:
-                learn(node, node.bound - cursor.target, work.costs)
             node.bound = -np.inf
             continue
         if cursor.phase == ENTER and ends[bidders] > bidders:
-            cursor.phase = BOUND
-            return NEEDS_BOUND
+            cursor.phase = ASK
+            continue
         allowed, whole = round_point(reply.shares, bids, ends, tree.allocation)
         if cursor.reply == SOLVED and not allowed and bidders < ends[bidders] < count:
-            return NEEDS_BOUND
+            cursor.phase = ASK
+            continue
         cursor.phase = SPLIT
         if (whole or cursor.reply != SOLVED) and reaches(exact, tree.allocation, cursor.target):
+            if cursor.skims and node.bound < worth(exact, tree.allocation) + 1:
+                node.bound, node.distance = -np.inf, 0.0
             return FOUND
     return EXHAUSTED
 
@@ -182,9 +196,15 @@ def advance_with_simplex(
         ends, first = tree.ends[depth], tree.nodes[depth].start
         count = ends[len(ends) - 1]
         bids = tree.bids[first : first + count]
+        pivot_work = (count + 4 * len(columns.unit)) * (len(columns.capacity) + 16)
+        # A vast program is solved in slices, so that the search can pause in between.
+        most = min(simplex.patience(bases), 8 + SLICE_WORK // pivot_work)
         cursor.reply, pivots = simplex.solve(
-            columns, bases, depth, scratch, bids, ends, cursor.cutoff, reply
+            columns, bases, depth, scratch, bids, ends, cursor.cutoff, most, reply
         )
         cursor.solves += 1
         cursor.pivots += pivots
-        cursor.work += (pivots + 5) * (count + 4 * len(columns.unit)) * (len(columns.capacity) + 16)
+        cursor.node_pivots += pivots
+        cursor.work += (pivots + 5) * pivot_work
+        if pivots == most and cursor.node_pivots < simplex.patience(bases):
+            cursor.phase = ASK

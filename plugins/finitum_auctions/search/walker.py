@@ -14,8 +14,9 @@ from finitum.arrays import Bools, Floats, Ints
 from finitum_auctions.instance import Instance
 from finitum_auctions.search import simplex
 from finitum_auctions.search.columns import BOUNDED, INFEASIBLE, SOLVED, make_columns, make_reply
+from finitum_auctions.search.lanes import LANES
 from finitum_auctions.search.rows import Indices, aligned_zeros
-from finitum_auctions.search.state import CURSOR, ENTER, NODE, WHOLE, Exact, Tree, Workspace
+from finitum_auctions.search.state import CURSOR, ENTER, NODE, SPLIT, WHOLE, Exact, Tree, Workspace
 from finitum_auctions.search.tree import (
     FOUND,
     NEEDS_BOUND,
@@ -36,8 +37,8 @@ class Subtree(NamedTuple):
     """An open node, taken off a stack so that any walker can explore it."""
 
     node: tuple[Any, ...]
-    bids: Indices | Ints
-    ends: Indices | Ints
+    bids: Indices
+    ends: Indices
     basis: list[NDArray[Any]]
 
 
@@ -48,7 +49,7 @@ class Experience:
     costs: Floats
     duals: Floats
     scale: float
-    """The size of the values that both refer to."""
+    """The size of the values that the multipliers refer to."""
 
 
 class Layout:
@@ -94,7 +95,7 @@ class Walker:
         self.cursor = self.tree.cursor[0]
         self.cursor["depth"] = -1
         self.work = Workspace(
-            np.zeros(bids),
+            np.zeros(bids + LANES),
             np.zeros(bidders),
             aligned_zeros(bidders, width),
             aligned_zeros(bidders, width),
@@ -125,7 +126,7 @@ class Walker:
             costs[:-1], costs[-1], self.bases.duals[0] = 0.0, 1e-6, 0.0
         else:
             ratio = (reach + 1) / (experience.scale + 1)
-            costs[:], self.bases.duals[0] = experience.costs * (ratio, 1), experience.duals * ratio
+            costs[:], self.bases.duals[0] = experience.costs, experience.duals * ratio
 
     def keep_log(self, bits: int) -> None:
         """From now on record each step, with multipliers that are whole numbers over 2**bits."""
@@ -137,19 +138,25 @@ class Walker:
     def aim(self, target: int) -> None:
         self.cursor["target"], self.cursor["cutoff"] = target, target - self._leeway
 
-    def whole(self, allowed: Bools) -> Subtree:
-        """The root of a search among the allowed bids."""
+    def begin(self, allowed: Bools, target: int) -> None:
+        """Begin a walk among the allowed bids."""
         bids = np.flatnonzero(allowed)
         simplex.restart(self.bases, 0)
-        basis = [array[0].copy() for array in self.bases]
-        return Subtree(
-            _unbranched(np.inf), bids, np.searchsorted(bids, self.instance.starts), basis
-        )
+        self.tree.nodes[0], self.tree.bids[: len(bids)] = _unbranched(np.inf), bids
+        self.tree.ends[0] = np.searchsorted(bids, self.instance.starts)
+        self._start_at(0)
+        self.aim(target)
 
-    def top(self) -> Subtree:
-        """The node at which the walk has paused."""
-        depth = self.cursor["depth"]
-        return self._copy(depth)._replace(node=_unbranched(self.tree.nodes[depth]["bound"]))
+    def bound_root(
+        self, on_found: Callable[[Ints], int], should_stop: Callable[[], bool]
+    ) -> Subtree | None:
+        """Walk up to the first branch. Return the root as it then is, or None if it closed."""
+        self.walk(1, on_found)
+        while not (self.idle or self.cursor["phase"] == SPLIT or should_stop()):
+            self.walk(1, on_found)
+        if self.idle:
+            return None
+        return self._copy(0)._replace(node=_unbranched(self.tree.nodes[0]["bound"]))
 
     def give_away(self) -> list[Subtree]:
         """Hand over every other waiting node, from the largest on."""
@@ -157,7 +164,7 @@ class Walker:
         waiting = np.flatnonzero(nodes["bound"][: self.cursor["depth"]] >= self.cursor["target"])
         for depth in waiting[::2]:
             given.append(self._copy(depth))
-            nodes["bound"][depth] = -np.inf
+            nodes["bound"][depth], nodes["distance"][depth] = -np.inf, 0.0
         return given
 
     def load(self, subtrees: list[Subtree]) -> None:
@@ -173,8 +180,7 @@ class Walker:
             for array, saved in zip(self.bases, basis, strict=True):
                 array[depth] = saved
             start += len(bids)
-        cursor = self.cursor
-        cursor["depth"], cursor["phase"], cursor["inherits"] = len(subtrees) - 1, ENTER, 0
+        self._start_at(len(subtrees) - 1)
 
     def walk(self, work: int, on_found: Callable[[Ints], int | None]) -> None:
         """Go on for about this much work. `on_found` gives the next target, or None to end."""
@@ -198,6 +204,11 @@ class Walker:
             else:
                 assert status == PAUSED or self.idle
                 return
+
+    def _start_at(self, depth: int) -> None:
+        cursor = self.cursor
+        cursor["depth"], cursor["phase"] = depth, ENTER
+        cursor["inherits"] = cursor["node_pivots"] = 0
 
     def _relax(self) -> None:
         """Ask a plugin for the top node's bound. Whatever it says, the search checks."""
@@ -238,7 +249,7 @@ class Walker:
 
 
 def _unbranched(bound: float) -> tuple[Any, ...]:
-    return (0, WHOLE, 0, 0.0, 0, 0.0, bound)
+    return (0, WHOLE, 0, 0.0, 0, 0.0, bound, bound)
 
 
 def _doubled(array: A) -> A:
