@@ -1,0 +1,143 @@
+"""Named distributions with finitely many values, none negative."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
+
+import attrs
+import numpy as np
+
+from finitum.arrays import Floats, Ints
+from finitum.errors import InputError, unknown
+from finitum.tables import TableSource
+
+
+@attrs.frozen(eq=False)
+class Distributions:
+    """Item `i` owns the atoms `starts[i]:starts[i + 1]`, whose values rise strictly.
+
+    Every probability is positive. The `from_` methods check and arrange their input.
+    """
+
+    names: tuple[str, ...]
+    starts: Ints
+    values: Floats
+    probabilities: Floats
+
+    @classmethod
+    def from_samples(
+        cls, samples: Iterable[Any], names: Iterable[object] | None = None
+    ) -> Distributions:
+        """Empirical distributions, from one sequence of observations an item."""
+        return cls.from_atoms(((row, None) for row in samples), names)
+
+    @classmethod
+    def from_atoms(
+        cls, atoms: Iterable[tuple[Any, Any]], names: Iterable[object] | None = None
+    ) -> Distributions:
+        """From `(values, probabilities)` an item, in any order; None means equally likely."""
+        pairs = list(atoms)
+        labels = tuple(map(str, range(1, len(pairs) + 1) if names is None else names))
+        if not pairs:
+            raise InputError("there are no items")
+        if len(labels) != len(pairs):
+            raise InputError(f"there are {len(pairs)} items but {len(labels)} names")
+        if len(set(labels)) < len(labels):
+            raise InputError(f"two items are named {Counter(labels).most_common(1)[0][0]!r}")
+        arranged = [_arranged(name, *pair) for name, pair in zip(labels, pairs, strict=True)]
+        values, probabilities = zip(*arranged, strict=True)
+        starts = np.cumsum([0, *map(len, values)])
+        return cls(labels, starts, np.concatenate(values), np.concatenate(probabilities))
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def atoms(self, item: int) -> tuple[Floats, Floats]:
+        """An item's values and their probabilities."""
+        span = slice(self.starts[item], self.starts[item + 1])
+        return self.values[span], self.probabilities[span]
+
+    def expect(self, at_atoms: Floats) -> Floats:
+        """Each item's expectation of a function, given its value at every atom."""
+        return np.add.reduceat(at_atoms * self.probabilities, self.starts[:-1])
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.expect(self.values)
+
+    @cached_property
+    def largest(self) -> float:
+        """The highest value of any item."""
+        return float(self.values[self.starts[1:] - 1].max())
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each item's place, by name."""
+        return {name: number for number, name in enumerate(self.names)}
+
+    def find(self, names: Iterable[object]) -> Ints:
+        """The places of some distinct items."""
+        if isinstance(names, str):
+            raise InputError(f"give a list of items, such as [{names!r}]")
+        numbers = self.numbers
+        try:
+            found = [numbers[str(name)] for name in names]
+        except KeyError as error:
+            raise InputError(unknown("item", error.args[0], self.names)) from None
+        if len(set(found)) < len(found):
+            twice = self.names[Counter(found).most_common(1)[0][0]]
+            raise InputError(f"the set has the item {twice!r} twice")
+        return np.array(found, np.int64)
+
+    def subset(self, items: Sequence[int] | Ints) -> Distributions:
+        """Some of the items, in the order given."""
+        values, probabilities = zip(*map(self.atoms, items), strict=True)
+        starts = np.cumsum([0, *map(len, values)])
+        names = tuple(self.names[item] for item in items)
+        return Distributions(names, starts, np.concatenate(values), np.concatenate(probabilities))
+
+
+def read_samples(source: TableSource) -> Distributions:
+    """The empirical distributions in a table `item, value`, in order of first appearance."""
+    table = source.read(("item", "arm"), "value")
+    if not len(table):
+        raise InputError(f"{table.files[0]} has no samples")
+    codes, names = table.text("item")
+    values = table.floats("value")
+    table.refuse(values < 0, "value", "is negative; values must be 0 or more")
+    by_item = np.split(values[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])
+    return Distributions.from_samples(by_item, names)
+
+
+def _arranged(name: str, given_values: Any, given_probabilities: Any) -> tuple[Floats, Floats]:
+    values = _numbers(name, "value", given_values)
+    if given_probabilities is None:
+        values = np.sort(values)
+        edges = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1], [True])))
+        return values[edges[:-1]], (edges[1:] - edges[:-1]) / len(values)
+    weights = _numbers(name, "probability", given_probabilities)
+    if len(weights) != len(values):
+        raise InputError(f"item {name!r} has {len(values)} values but {len(weights)} probabilities")
+    if abs(weights.sum() - 1) > 1e-6:
+        raise InputError(f"the probabilities of item {name!r} sum to {weights.sum():g}, not 1")
+    distinct, codes = np.unique(values, return_inverse=True)
+    merged = np.bincount(codes, weights) / weights.sum()
+    return distinct[merged > 0], merged[merged > 0]
+
+
+def _numbers(name: str, what: str, given: Any) -> Floats:
+    try:
+        numbers = np.asarray(given, np.float64)
+    except (TypeError, ValueError):
+        raise InputError(f"item {name!r} has a {what} that is not a number") from None
+    if numbers.ndim != 1 or not len(numbers):
+        raise InputError(f"item {name!r} needs a list of at least one {what}")
+    if not 0 <= numbers.min() <= numbers.max() < np.inf:
+        place = int(np.argmin((numbers >= 0) & (numbers < np.inf)))
+        bad = numbers[place]
+        fault = "missing" if np.isnan(bad) else "negative" if bad < 0 else "infinite"
+        raise InputError(f"item {name!r}: {what} {place + 1} is {fault} ({bad:g})")
+    return numbers

@@ -1,0 +1,50 @@
+"""What the optimisers need to know of a set function."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from finitum.arrays import Floats, Ints
+
+Gains = Callable[[Ints], Floats]
+"""What each of some other items would add to a fixed set."""
+
+CERTAIN = 40.0
+"""A hazard that stands for infinity: `exp(-40)` vanishes beside 1."""
+
+
+class Envelope(NamedTuple):
+    """No set is worth more than `weights @ (1 - exp(-hazards[members].sum(axis=0)))`.
+
+    This is concave in the items' shares, so each tangent bounds every set at once.
+    """
+
+    weights: Floats
+    hazards: Floats
+
+
+class Objective(ABC):
+    """The worth of each set of the items `0 .. item_count - 1`."""
+
+    item_count: int
+    submodular = True
+    """Whether it is monotone, with gains that never grow with the set. Bounds rest on this."""
+
+    @abstractmethod
+    def value(self, members: Ints) -> float:
+        """The worth of a set."""
+
+    @abstractmethod
+    def gains(self, members: Ints) -> Gains:
+        """Prepare to price additions to a set."""
+
+    @property
+    def envelope(self) -> Envelope | None:
+        """A concave ceiling, which makes bounds far tighter than submodularity alone."""
+        return None
+
+
+def as_members(items: Sequence[int] | Ints) -> Ints:
+    return np.array(items, np.int64)
