@@ -9,6 +9,7 @@ from math import gcd
 import attrs
 import numpy as np
 
+from finitum import CheckError
 from finitum.arrays import Bools, Ints
 from finitum.output.formats import exact_text
 from finitum_auctions.book import LARGEST_TOTAL
@@ -16,7 +17,7 @@ from finitum_auctions.instance import Instance
 from finitum_auctions.pricing.projection import Integers, Projection
 from finitum_auctions.pricing.sale import Sale
 
-FINEST_TOTAL = 2**40
+FINEST_TOTAL = 2**46
 """Fractions are scaled to whole numbers only so far; beyond it, solvers' bounds grow blunt."""
 
 
@@ -36,12 +37,14 @@ class Separation:
     """The search for a blocking allocation, as whole numbers.
 
     Each bid loses its bidder's surplus, down to no less than 0, and is multiplied by a scale.
-    Every blocking allocation reaches `target`. Unless the scale had to round, no other does.
+    Every blocking allocation reaches `target`. Whatever reaches `target + excess` blocks.
     """
 
     values: Ints
     target: int
     scale: int
+    excess: int
+    """The most that rounding can add to an allocation."""
 
 
 @attrs.frozen(eq=False)
@@ -61,9 +64,10 @@ def separation_for(instance: Instance, value: int, surplus: list[int], scale: in
     finest = max(FINEST_TOTAL // total, min(LARGEST_TOTAL // total, 2**10), 1)
     used = min(scale // gcd(scale, *surplus), finest)
     kept = np.array([amount * used // scale for amount in surplus], np.int64)
+    excess = sum(amount * used % scale > 0 for amount in surplus)
     revenue = value * scale - sum(surplus)
     return Separation(
-        np.maximum(net * used - kept[instance.owners], 0), revenue * used // scale + 1, used
+        np.maximum(net * used - kept[instance.owners], 0), revenue * used // scale + 1, used, excess
     )
 
 
@@ -102,14 +106,13 @@ class _Rounds:
         for place in np.argsort(-totals, kind="stable")[: (totals >= target).sum()]:
             if offer := self.offer_of(seen[place]):
                 return offer
-        if totals.max() < target:
-            found = strategy.reaching(values, target, seen[totals.argmax()])
-            if found is None:
-                return None
+        found = strategy.reaching(values, target + separation.excess, seen[totals.argmax()])
+        if found is not None:
             strategy.seen.append(strategy.instance.checked(found))
             if offer := self.offer_of(strategy.seen[-1]):
                 return offer
-        return self._sift(separation)
+            raise CheckError("the solver offered a blocking allocation that does not block")
+        return self._sift(separation) if separation.excess else None
 
     def require(self, offer: Offer) -> None:
         self.offers.append(offer)
@@ -117,7 +120,7 @@ class _Rounds:
         self.projection.require(offer.left_out.astype(int).tolist(), floor)
 
     def _sift(self, separation: Separation) -> Offer | None:
-        """Rounding let a harmless allocation reach the target, so judge each one that does."""
+        """Rounding may hide a narrow block, so judge each allocation that reaches the target."""
         strategy = self.sale.strategy
         with strategy.context.preparing():
             from finitum_auctions.search.strategy import first_accepted

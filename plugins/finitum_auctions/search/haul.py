@@ -38,23 +38,26 @@ class Haul:
 
 @attrs.define(eq=False)
 class Trawl(Haul):
-    """Also asks for runners-up, until it has `size` different values.
+    """Also asks for runners-up, until it has made `size` finds.
 
     They are the likeliest to block the next prices, and far cheaper than another search.
     """
 
     size: int = 1
+    enough: int = 0
+    """A find of this value will do. The best is then sought only to nine digits."""
     top_values: list[int] = attrs.field(factory=list)
 
     def add(self, allocation: Ints) -> int:
         target, value = self.target, int(self.values[allocation].sum())
         super().add(allocation)
-        if value not in self.top_values:
-            heapq.heappush(self.top_values, value)
+        heapq.heappush(self.top_values, value)
         if len(self.top_values) > self.size:
             heapq.heappop(self.top_values)
         full = len(self.top_values) == self.size
-        self.target = max(target, self.top_values[0] + 1) if full else target
+        least = self.top_values[0]
+        step = 1 + (least // 10**9 if least >= self.enough else 0)
+        self.target = max(target, least + step) if full else target
         return self.target
 
     def fork(self) -> Haul:

@@ -18,8 +18,8 @@ from finitum_auctions.search.lanes import (
 from finitum_auctions.search.rows import Indices, as_int, dot, step
 from finitum_auctions.search.state import Exact, Workspace
 
-ROUNDING = 2.0**-51
-"""Four times the relative error of one floating-point operation."""
+ROUNDING = 2.0**-52
+"""Twice the relative error of one floating-point operation."""
 
 
 @step
@@ -95,8 +95,9 @@ def drop_hopeless(
 ) -> float:
     """Return a proven bound on `weight` times the value, and drop bids that miss the target.
 
-    Any multipliers y >= 0 give the bound `y.capacity + sum_j max_i (value_i - y.usage_i)`. The
-    margin covers every rounding in it. With weight 0, a negative bound proves infeasibility.
+    Any multipliers y >= 0 give the bound `y.capacity + sum_j max_i (value_i - y.usage_i)`. Each
+    term is raised by more than rounding can have lowered it, which needs usage to be non-negative.
+    With weight 0, a negative bound proves infeasibility.
     """
     bidders, width = work.least.shape
     for product in range(width):
@@ -105,22 +106,29 @@ def drop_hopeless(
     # A ray has no scale of its own, so give it one at which the grain is fine.
     size = dot(exact.reach, as_int(0), multipliers)
     scale = 1.0 if weight or not size else (exact.reach[width] + 1e6) / size
+    magnitude = weight * abs(target)
     for product in range(width):
         price, grain = scale * multipliers[product], exact.grain[product]
         multipliers[product] = np.rint(price / grain) * grain if grain else price
-    magnitude = dot(exact.reach, as_int(0), multipliers) + weight * exact.reach[width]
-    bound = dot(columns.capacity, as_int(0), multipliers)
-    bound += ROUNDING * (width + bidders + 8) * (magnitude + weight * abs(target))
+        magnitude += multipliers[product] * abs(columns.capacity[product])
+    # A term is rounded once for each set of lanes, and fewer than 16 times besides.
+    error = ROUNDING * (width // LANES + 16)
 
     scores = work.scores
     weigh(columns, bids[: ends[bidders]], multipliers, scores)
+    bound, carry = dot(columns.capacity, as_int(0), multipliers), 0.0
     for bidder in range(bidders):
         best = -np.inf
         for place in range(ends[bidder], ends[bidder + 1]):
-            scores[place] = weight * exact.objective[bids[place]] - scores[place]
+            value, cost = weight * exact.objective[bids[place]], scores[place]
+            scores[place] = value - cost + error * (abs(value) + cost)
             best = max(best, scores[place])
         work.best_scores[bidder] = best
-        bound += best
+        magnitude += abs(best)
+        # Kahan's sum, whose error does not grow with the number of bidders.
+        term = best - carry
+        carry, bound = (bound + term - bound) - term, bound + term
+    bound += error * magnitude
     gap = bound - weight * target
     if gap >= 0:
         kept, first = np.uint32(0), np.uint32(0)

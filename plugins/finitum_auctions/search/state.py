@@ -51,14 +51,14 @@ CURSOR = np.dtype(
 
 
 class Exact(NamedTuple):
-    """What it takes to check an allocation in integers, and a bound with a safe margin."""
+    """What it takes to check an allocation in integers, and to check a bound."""
 
     usage: Ints
     capacity: Ints
     values: Ints
     objective: Floats
     reach: Floats
-    """By product, then for the objective: no sum in a bound has a larger magnitude."""
+    """By product, then for the objective: no total has a larger magnitude."""
     grain: Floats
     """Multipliers are rounded to these, where not zero, so that a proof is short."""
     branchable: Ints

@@ -100,7 +100,10 @@ class TreeSearch(Strategy):
     def reaching(self, values: Ints, target: int, known: Ints) -> Ints | None:
         size = min(1 + self._last_nodes // NODES_A_CATCH, MOST_CATCHES)
         margin = int(self._last_gap * NEAR_MISS * target) if size > 1 else 0
-        haul, before = Trawl(values, target - margin, size=size), self.counts["nodes"]
+        haul, before = (
+            Trawl(values, target - margin, size=size, enough=target),
+            self.counts["nodes"],
+        )
         with self._counting(self._crew):
             hunt = Hunt(self._crew, haul, worth_trying(self.instance, values), self.experience)
             hunt.run()

@@ -119,7 +119,7 @@ class Walker:
     def set_values(self, values: Ints, experience: Experience | None) -> None:
         self.exact.values[:] = self.exact.objective[:] = values
         self.exact.reach[-1] = reach = float(self.instance.most(np.abs(values)).sum())
-        self._leeway = 1e-3 + 1e-11 * reach
+        self._leeway = 1e-3 + 1e-13 * reach
         simplex.set_objective(self.scratch, self.exact.objective)
         costs = self.work.costs
         if experience is None:
