@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from finitum.cli.bench import bench
 from finitum.cli.examples import demo, example
 from finitum.cli.plugins import plugins
 from finitum.cli.run import INTERRUPTED, run
@@ -54,5 +55,5 @@ def main() -> None:
     """
 
 
-for _command in (run, demo, example, plugins):
+for _command in (run, bench, demo, example, plugins):
     main.add_command(_command)

@@ -1,0 +1,178 @@
+"""The results of a benchmark, on screen and on disk."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from finitum.bench import tables
+from finitum.bench.plots import standard_plots
+from finitum.bench.records import FORMAT
+from finitum.bench.rows import Row, disagreements, grouped
+from finitum.errors import InputError, unknown
+from finitum.interfaces.problem import Run
+from finitum.output.files import save_together
+from finitum.output.formats import json_text, table_csv
+from finitum.plugin import explain
+from finitum.presentation import Plot, Presentation, ResultTable
+from finitum.provenance import versions
+
+INDEX = "bench.json"
+_MOST_NOTES = 10
+
+
+class Comparison:
+    """Every run of a benchmark. `performed` runs were done now, and `reused` ones were stored."""
+
+    def __init__(self, rows: Sequence[Row], notes: list[str], performed: int, reused: int) -> None:
+        self._rows, self._disputes = rows, list(disagreements(rows))
+        self.notes, self.performed, self.reused = notes, performed, reused
+
+    @property
+    def status(self) -> int:
+        """The exit status: 1 for a false answer, a disagreement or no answer; 2 for bad data."""
+        faults = {row.record.fault for row in self._rows}
+        endings = {row.record.stopped for row in self._rows}
+        if self._disputes or "check" in faults:
+            return 1
+        return 2 if "input" in faults else int(endings - {"skipped"} == {"failed"})
+
+    @property
+    def runs(self) -> list[Run]:
+        """The finished runs, with their answers."""
+        return _runs(self._rows)
+
+    @cached_property
+    def presentation(self) -> Presentation:
+        rows = self._rows
+        parts: list[ResultTable | Plot] = [tables.disagreements_table(self._disputes)]
+        kinds = grouped((row for row in rows if row.slot.task), lambda slot: slot.kind.name)
+        for kind, own in kinds.items():
+            for part in self._parts(own):
+                named = {"name": f"{kind}-{part.name}", "title": f"{part.title} ({kind})"}
+                parts.append(attrs.evolve(part, **named) if len(kinds) > 1 else part)  # type: ignore[arg-type]
+        parts.append(tables.troubles_table(rows))
+        facts = {
+            "Problems": len({row.slot.scenario for row in rows}),
+            "Solvers": len({row.slot.solver for row in rows}),
+            "Seeds": len({row.slot.seed for row in rows}),
+        }
+        return Presentation(self._headline(), facts, parts)
+
+    @cached_property
+    def tables(self) -> dict[str, ResultTable]:
+        """The tables, by name. `results` has one row a run."""
+        disputed = {row for _, rows in self._disputes for row in rows}
+        shown = {p.name: p for p in self.presentation.parts if isinstance(p, ResultTable)}
+        return shown | {"results": tables.results_table(self._rows, disputed)}
+
+    def rows(self, name: str = "results") -> list[dict[str, object]]:
+        """A table as one dict a row."""
+        if name not in self.tables:
+            raise InputError(unknown("table", name, self.tables))
+        table = self.tables[name]
+        return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+
+    def frame(self, name: str = "results") -> Any:
+        """A table as a data frame. This needs pandas."""
+        import pandas
+
+        return pandas.DataFrame(self.rows(name), columns=list(self.tables[name].columns))
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the tables, the figures and `report.html`. Different ones move to `earlier/`."""
+        from finitum.output.report import page_html
+
+        figures = dict(self._figures())
+        parts = [p for p in self.presentation.parts if not isinstance(p, Plot) or p.name in figures]
+        page = page_html(
+            "benchmark",
+            attrs.evolve(self.presentation, parts=parts),
+            subtitle="Times leave out reading, imports and compiling.",
+            notes=[*self.notes, *self._run_notes()],
+            provenance={"versions": versions()},
+            svg=lambda plot: figures[plot.name],
+        )
+        files = {f"{name}.csv": table_csv(t) for name, t in self.tables.items() if t.rows}
+        files |= {f"{name}.svg": svg.encode() for name, svg in figures.items()}
+        files["report.html"] = page.encode()
+        files[INDEX] = json_text({"format": FORMAT, "files": list(files)}).encode()
+        out = Path(folder)
+        if not all((out / n).is_file() and (out / n).read_bytes() == files[n] for n in files):
+            inputs = {i.path for row in self._rows if row.slot.task for i in row.slot.task.inputs}
+            save_together(out, files, protected=inputs, outdated=_saved_files(out))
+
+    def __repr__(self) -> str:
+        from rich.console import Console
+
+        from finitum.output.terminal import presentation_view
+
+        console = Console(width=120, color_system=None, force_jupyter=False)
+        with console.capture() as capture:
+            console.print(*presentation_view(self.presentation))
+        return "\n".join(line.rstrip() for line in capture.get().splitlines())
+
+    def _headline(self) -> str:
+        counts, total = Counter(row.record.stopped for row in self._rows), len(self._rows)
+        words = {"time-limit": "reached the time limit", "failed": "failed", "skipped": "skipped"}
+        rest = "".join(f", {n:,} {words[e]}" for e, n in counts.items() if e != "finished")
+        ending = f"{counts['finished']:,} of {total:,} runs finished{rest}."
+        return f"Exact solvers disagree. {ending}" if self._disputes else ending
+
+    def _parts(self, rows: Sequence[Row]) -> Iterator[ResultTable | Plot]:
+        yield tables.solvers_table(rows)
+        kind, runs = rows[0].slot.kind, _runs(rows)
+        try:
+            own = list(kind.compare(runs)) if runs else []
+        except Exception as error:  # A plugin's fault must not cost the other results.
+            self.notes.append(f"The {kind.name} comparison failed: {explain(error)}")
+            own = []
+        # In a what-if study the answers matter more than the times.
+        plots = list(standard_plots(rows))
+        yield from [*own, *plots] if rows[0].slot.variation else [*plots, *own]
+        yield tables.problems_table(rows)
+
+    def _figures(self) -> Iterator[tuple[str, str]]:
+        from finitum.output.figures import plot_svg
+
+        for part in self.presentation.parts:
+            if isinstance(part, Plot):
+                try:
+                    yield part.name, plot_svg(part)
+                except Exception as error:
+                    self.notes.append(f"The plot {part.name} failed: {explain(error)}")
+
+    def _run_notes(self) -> list[str]:
+        counts = Counter(note for row in self._rows for note in set(row.record.notes))
+        ranked = sorted(counts, key=lambda note: (-counts[note], note))
+        shown = [f"In {counts[note]:,} of the runs: {note}" for note in ranked[:_MOST_NOTES]]
+        return shown + ["Further notes are in runs.jsonl."] * (len(ranked) > _MOST_NOTES)
+
+
+def _runs(rows: Sequence[Row]) -> list[Run]:
+    return [
+        Run(
+            problem=row.slot.problem,
+            variation=row.slot.variation,
+            solver=row.slot.solver,
+            seed=row.slot.seed,
+            seconds=row.seconds,
+            answer=row.record.answer or {},
+        )
+        for row in rows
+        if row.finished
+    ]
+
+
+def _saved_files(folder: Path) -> list[str]:
+    try:
+        return [str(name) for name in json.loads((folder / INDEX).read_bytes())["files"]]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []

@@ -1,0 +1,85 @@
+"""A benchmark from start to end: plan it, run what is missing, and report."""
+
+import importlib.util
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+from finitum.bench.comparison import Comparison
+from finitum.bench.config import load_bench_config
+from finitum.bench.plan import Plan, Task
+from finitum.bench.records import Journal, Record
+from finitum.bench.rows import Row
+from finitum.config import ConfigSource
+from finitum.context import available_threads
+from finitum.errors import InputError
+
+
+def benchmark(
+    config: ConfigSource,
+    out: str | os.PathLike[str] | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    overrides: Iterable[str] = (),
+    on_progress: Callable[[str], None] | None = None,
+) -> Comparison:
+    """Run the benchmark in a TOML file, or in a dict of the same shape.
+
+    Runs are stored in the folder `out` as they end, and those already there are not repeated.
+    The tables and the report are saved there too. With no `out`, nothing is kept on disk.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError("jobs must be at least 1")
+    plan = Plan(*load_bench_config(config, overrides))
+    tasks = {slot.task.key: slot.task for slot in plan.slots if slot.task}
+    say, notes = on_progress or (lambda line: None), list(plan.notes)
+    with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as folder:
+        journal = Journal(Path(folder), set(tasks))
+        missing = [t for t in tasks.values() if not _stands(journal.records.get(t.key), t)]
+        ended: list[str] = []
+
+        def store(record: Record) -> None:
+            journal.add(record)
+            ended.append(record.key)
+            say(f"{len(tasks) - len(missing) + len(ended):,} of {len(tasks):,} runs done")
+
+        say(f"{len(missing):,} of {len(tasks):,} runs to do")
+        if missing and scheduler:
+            if not importlib.util.find_spec("distributed"):
+                raise InputError("a scheduler needs Dask: pip install 'finitum[dask]'")
+            from finitum.bench.cluster import run_on_cluster
+
+            if jobs:
+                notes.append("The cluster's workers set how many runs go at a time, not `jobs`.")
+            run_on_cluster(missing, scheduler, store)
+        elif missing:
+            from finitum.bench.local import run_locally
+
+            run_locally(missing, _fitting_jobs(jobs, missing, notes), store)
+    unfit = Record(key="", stopped="skipped", message="it is no solver for this problem")
+    rows = [Row(s, journal.records[s.task.key] if s.task else unfit) for s in plan.slots]
+    comparison = Comparison(rows, notes, performed=len(missing), reused=len(tasks) - len(missing))
+    if out is not None:
+        say("Writing the report")
+        comparison.save(out)
+    return comparison
+
+
+def _stands(record: Record | None, task: Task) -> bool:
+    """Whether a stored run answers for this task."""
+    if record is None or record.stopped == "failed":
+        return False
+    return task.memory_limit is None or (record.peak_mb or 0) <= task.memory_limit
+
+
+def _fitting_jobs(asked: int | None, tasks: Sequence[Task], notes: list[str]) -> int:
+    cores, threads = available_threads(), max(task.threads for task in tasks)
+    room = max(cores // threads, 1)
+    if threads > cores:
+        notes.append(f"Runs asked for {threads} threads, and had only {cores} cores.")
+    if asked and asked > room:
+        notes.append(f"{room} jobs ran at a time, not {asked}: more would share the {cores} cores.")
+    return min(asked or room, room, len(tasks))

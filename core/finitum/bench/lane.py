@@ -1,0 +1,170 @@
+"""One worker process, and the supervision that holds its runs to their limits."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import suppress
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
+from typing import Any
+
+import attrs
+import pebble
+import psutil
+
+from finitum.bench.plan import Task
+from finitum.bench.records import Record
+from finitum.bench.worker import GRACE_SECONDS, Alarm, perform, start_worker
+
+POLL_SECONDS = 0.05
+START_SECONDS = 120
+_POLLS_A_CENSUS = 10
+"""Finding a worker's children reads the whole process table, so it is done less often."""
+_starting = threading.Lock()
+
+
+class _WorkerProcess(SpawnProcess):
+    """Spawns without running the caller's script again, and also from a Dask worker."""
+
+    def start(self) -> None:
+        with _starting:
+            parent, script = multiprocessing.current_process(), sys.modules["__main__"]
+            # A daemon may have no children lest it orphan them. Ours die with their parent.
+            daemon, parent.daemon = parent.daemon, False
+            sys.modules["__main__"] = ModuleType("__main__")
+            try:
+                super().start()
+            finally:
+                sys.modules["__main__"], parent.daemon = script, daemon
+
+
+class _Spawn(SpawnContext):
+    Process = _WorkerProcess
+
+
+class Lane:
+    """Runs tasks one at a time. A worker that crashes or is killed is replaced.
+
+    `megabytes` is the memory limit of a task that sets none.
+    """
+
+    def __init__(self, megabytes: float, remote: bool = False) -> None:
+        self._megabytes, self._remote = megabytes, remote
+        self._alarm = _Spawn().RawValue(Alarm)
+        self._pool: Any = None
+        self._worker: psutil.Process | None = None
+        self._threads = 0
+
+    def run(self, task: Task, abandoned: Callable[[], bool]) -> Record | None:
+        """The record of the run, or None if it was abandoned first."""
+        limit = task.memory_limit or self._megabytes
+        try:
+            worker = self._ready_worker(task.threads, limit)
+            self._alarm.deadline = time.monotonic() + task.preparation_limit
+            self._alarm.solving = False
+            future = self._pool.schedule(perform, (task, self._remote))
+            return self._supervise(task, future, worker, limit, abandoned)
+        except (pebble.ProcessExpired, BrokenExecutor, psutil.Error, TimeoutError) as error:
+            self.close()
+            return Record(key=task.key, stopped="failed", message=_death(error))
+
+    def close(self) -> None:
+        """End the worker at once, with any processes that it started."""
+        pool, worker, self._pool, self._worker = self._pool, self._worker, None, None
+        if pool:
+            pool.stop()
+            for process in _family(worker) if worker else ():
+                with suppress(psutil.Error):
+                    process.kill()
+            pool.join()
+
+    def _ready_worker(self, threads: int, limit: float) -> psutil.Process:
+        # What earlier runs left in memory must not use up this run's limit.
+        if self._worker and threads == self._threads and 0 < _resident([self._worker]) < limit / 2:
+            return self._worker
+        self.close()
+        spawn: Any = _Spawn()
+        self._pool = pebble.ProcessPool(
+            1, initializer=start_worker, initargs=(self._alarm, threads), context=spawn
+        )
+        self._worker = psutil.Process(self._pool.schedule(os.getpid).result(START_SECONDS))
+        self._threads = threads
+        return self._worker
+
+    def _supervise(
+        self,
+        task: Task,
+        future: Future[bytes],
+        worker: psutil.Process,
+        limit: float,
+        abandoned: Callable[[], bool],
+    ) -> Record | None:
+        family, peak, polls = [worker], 0.0, 0
+        while True:
+            with suppress(TimeoutError):
+                record = Record.from_line(future.result(POLL_SECONDS))
+                peak = max(peak, record.peak_mb or 0)
+                if peak > limit:
+                    return _out_of_memory(task, peak, limit)
+                return attrs.evolve(record, peak_mb=record.peak_mb and peak)
+            polls += 1
+            if polls % _POLLS_A_CENSUS == 0:
+                family = _family(worker)
+            if not _resident([worker]):
+                # The pool says how it died, unless it left with status 0.
+                return Record.from_line(future.result(1))
+            peak = max(peak, _resident(family))
+            overdue, solving = time.monotonic() - self._alarm.deadline, self._alarm.solving
+            if (overdue > 0 or peak > limit or abandoned()) and not future.done():
+                self.close()
+                if peak > limit:
+                    return _out_of_memory(task, peak, limit)
+                return _out_of_time(task, overdue, solving, peak) if overdue > 0 else None
+
+
+def _family(worker: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return [worker, *worker.children(recursive=True)]
+    return []
+
+
+def _resident(processes: list[psutil.Process]) -> float:
+    """Megabytes in use; none for a process that has ended."""
+    total = 0
+    for process in processes:
+        with suppress(psutil.Error):
+            total += process.memory_info().rss
+    return total / 1e6
+
+
+def _out_of_memory(task: Task, peak: float, limit: float) -> Record:
+    message = f"it passed the memory limit of {limit:,.0f} MB"
+    return Record(key=task.key, stopped="failed", peak_mb=peak, message=message)
+
+
+def _out_of_time(task: Task, overdue: float, solving: bool, peak: float) -> Record:
+    if solving and task.time_limit is not None:
+        return Record(
+            key=task.key,
+            stopped="time-limit",
+            seconds=task.time_limit + GRACE_SECONDS + overdue,
+            peak_mb=peak,
+            message="it did not stop at the time limit, and was killed",
+        )
+    message = (
+        f"reading, compiling or checking passed the preparation_limit of "
+        f"{task.preparation_limit:g} s"
+    )
+    return Record(key=task.key, stopped="failed", peak_mb=peak, message=message)
+
+
+def _death(error: Exception) -> str:
+    status = getattr(error, "exitcode", None)
+    if status and status < 0:
+        return f"the worker died of signal {-status} ({signal.strsignal(-status)})"
+    return "the worker exited" + (f" with status {status}" if status else "")

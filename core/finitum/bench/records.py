@@ -1,0 +1,114 @@
+"""What a run leaves behind, and the journal that keeps it."""
+
+import json
+import threading
+from collections.abc import Mapping
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Literal
+
+import attrs
+
+from finitum.errors import InputError
+from finitum.output.formats import plain
+
+FORMAT = 1
+JOURNAL = "runs.jsonl"
+Ending = Literal["finished", "time-limit", "failed", "skipped"]
+
+
+@attrs.frozen(kw_only=True)
+class Record:
+    """The outcome of one run."""
+
+    key: str
+    stopped: Ending
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+    peak_mb: float | None = None
+    reading_seconds: float | None = None
+    preparation_seconds: float | None = None
+    score: float | Fraction | None = None
+    size: int | None = None
+    columns: Mapping[str, object] = attrs.field(factory=dict)
+    proven: Mapping[str, object] = attrs.field(factory=dict)
+    answer: dict[str, Any] | None = None
+    notes: list[str] = attrs.field(factory=list)
+    message: str = ""
+    """Why the run failed, was skipped or was killed."""
+    fault: Literal["input", "check"] | None = None
+    """Set if the problem's data was bad, or the answer was false."""
+    traceback: str = ""
+
+    def to_line(self) -> bytes:
+        fields = plain(attrs.asdict(self, recurse=False)) | {
+            "score": _tagged(self.score),
+            "columns": {str(name): _tagged(cell) for name, cell in self.columns.items()},
+        }
+        return json.dumps({"format": FORMAT, **fields}, allow_nan=False).encode() + b"\n"
+
+    @classmethod
+    def from_line(cls, line: bytes) -> "Record":
+        fields = json.loads(line)
+        if fields.pop("format") > FORMAT:
+            raise InputError("this folder was saved by a later finitum; upgrade to open it")
+        fields["score"] = _untagged(fields["score"])
+        fields["columns"] = {name: _untagged(cell) for name, cell in fields["columns"].items()}
+        return cls(**fields)
+
+
+def _tagged(cell: Any) -> object:
+    """JSON has no exact ratio and no infinity, and these must come back as numbers."""
+    text = plain(cell)
+    if isinstance(cell, Fraction | float) and isinstance(text, str):
+        return {"$exact" if isinstance(cell, Fraction) else "$float": text}
+    return text
+
+
+def _untagged(cell: Any) -> Any:
+    match cell:
+        case {"$exact": text}:
+            return Fraction(text)
+        case {"$float": text}:
+            return float(text)
+    return cell
+
+
+class Journal:
+    """A file that gains one line as each run ends. The last line with a key counts."""
+
+    def __init__(self, folder: Path, wanted: set[str]) -> None:
+        self.records: dict[str, Record] = {}
+        self._path, self._lock = folder / JOURNAL, threading.Lock()
+        line = b"\n"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with self._path.open("a+b") as file:
+                file.seek(0)
+                for line in file:
+                    if (record := _intact(line)) and record.key in wanted:
+                        self.records[record.key] = record
+                if not line.endswith(b"\n"):
+                    file.write(b"\n")
+        except OSError as error:
+            raise InputError(f"cannot save to {folder}: {error.strerror}") from None
+
+    def add(self, record: Record) -> None:
+        line = record.to_line()
+        with self._lock:
+            try:
+                with self._path.open("ab") as file:
+                    file.write(line)
+            except OSError as error:
+                raise InputError(f"cannot save to {self._path}: {error.strerror}") from None
+            self.records[record.key] = record
+
+
+def _intact(line: bytes) -> Record | None:
+    """None for a line that a kill cut short. Its run is done again."""
+    try:
+        return Record.from_line(line)
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None

@@ -1,0 +1,228 @@
+"""One run, inside a worker process."""
+
+import ctypes
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import attrs
+import psutil
+import threadpoolctl
+
+from finitum.bench.fingerprints import Fingerprints
+from finitum.bench.plan import Task
+from finitum.bench.records import Record
+from finitum.context import Context, running
+from finitum.errors import CheckError, InputError
+from finitum.interfaces.problem import Problem
+from finitum.plugin import explain
+from finitum.registry import use_plugins
+
+GRACE_SECONDS = 1.25
+"""How long a solver has, after its time limit, to hand in what it found."""
+COLD_SECONDS, SHORT_SECONDS = 0.01, 1.0
+"""A run that loaded code for longer than the first, and took less than the second, is redone."""
+_THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA", "NUMEXPR", "RAYON")
+
+
+class Alarm(ctypes.Structure):
+    """Shared with the supervisor, which needs no help from a run that holds the interpreter."""
+
+    _fields_ = (("deadline", ctypes.c_double), ("solving", ctypes.c_bool))
+
+
+_alarm = Alarm()
+_loaded: dict[str, tuple[Problem, list[str], float]] = {}
+"""The last problem that was read, its notes, and the seconds that reading took."""
+_warmed: set[str] = set()
+
+
+def start_worker(alarm: Alarm, threads: int) -> None:
+    global _alarm
+    _alarm = alarm
+    _die_with_parent()
+    with suppress(OSError):
+        os.dup2(2, 1)  # Standard output is for the results.
+    os.environ.update({f"{name}_NUM_THREADS": str(threads) for name in _THREAD_VARIABLES})
+    os.environ["VECLIB_MAXIMUM_THREADS"] = str(threads)
+    threadpoolctl.threadpool_limits(threads)
+
+
+def _die_with_parent() -> None:
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "linux":  # This works even while compiled code holds the interpreter.
+        set_parent_death_signal = 1
+        ctypes.CDLL(None).prctl(set_parent_death_signal, signal.SIGKILL)
+
+
+@attrs.define(kw_only=True, eq=False)
+class _WatchedContext(Context):
+    """Moves the alarm whenever the clock stops or starts, and keeps a CPU clock in step."""
+
+    preparation_limit: float
+    cpu_seconds: float = 0.0
+    _solving: bool = False
+    _cpu_mark: float | None = None
+    _alarm_lock: threading.Lock = attrs.field(factory=threading.Lock)
+
+    @contextmanager
+    def preparing(self) -> Iterator[None]:
+        try:
+            with Context.preparing(self):
+                self._set_alarm()
+                yield
+        finally:
+            self._set_alarm()
+
+    @contextmanager
+    def solving(self) -> Iterator[None]:
+        self.restart_clock()
+        self._solving = True
+        self._set_alarm()
+        try:
+            yield
+        finally:
+            self._solving = False
+            self._set_alarm()
+
+    def _set_alarm(self) -> None:
+        with self._alarm_lock:
+            on_clock, cpu = self._solving and not self.is_preparing, _cpu_seconds()
+            if self._cpu_mark is not None:
+                self.cpu_seconds += cpu - self._cpu_mark
+            self._cpu_mark = cpu if on_clock else None
+            limit = float("inf") if self.time_limit is None else self.time_limit
+            left = limit + GRACE_SECONDS - self.seconds if on_clock else self.preparation_limit
+            _alarm.deadline, _alarm.solving = time.monotonic() + left, on_clock
+
+
+def _cpu_seconds() -> float:
+    times = os.times()
+    return time.process_time() + times.children_user + times.children_system
+
+
+def perform(task: Task, remote: bool) -> bytes:
+    """The record of a run, as a line of the journal. A fault of the run is a record too."""
+    try:
+        for plugin in task.plugins:
+            plugin.check_unchanged()
+        with use_plugins(*(plugin.path for plugin in task.plugins)):
+            if remote:
+                _check_same_code(task)
+            return _warm_run(task).to_line()
+    except (Exception, SystemExit) as error:
+        false_answer = isinstance(error, CheckError)
+        return Record(
+            key=task.key,
+            stopped="failed",
+            message=f"the answer is false: {error}" if false_answer else explain(error),
+            fault="check" if false_answer else None,
+            traceback=traceback.format_exc(),
+        ).to_line()
+
+
+def _warm_run(task: Task) -> Record:
+    """The first calls into newly loaded code cost some 20 ms that no clock can set apart."""
+    first = _run(task)
+    cold = (first.preparation_seconds or 0) > COLD_SECONDS and task.solver.key not in _warmed
+    if cold and first.stopped == "finished" and (first.seconds or 0) < SHORT_SECONDS:
+        _warmed.add(task.solver.key)
+        return attrs.evolve(_run(task), preparation_seconds=first.preparation_seconds)
+    return first
+
+
+def _run(task: Task) -> Record:
+    context = _WatchedContext(
+        seed=task.seed,
+        time_limit=task.time_limit,
+        threads=task.threads,
+        preparation_limit=task.preparation_limit,
+    )
+    running.append(context)
+    try:
+        return _solve(task, context)
+    finally:
+        running.remove(context)
+
+
+def _solve(task: Task, context: _WatchedContext) -> Record:
+    if task.problem.key not in _loaded:
+        _loaded.clear()
+    _reset_peak_memory()
+    try:
+        problem, notes, reading = _load(task, context)
+    except InputError as error:
+        return Record(key=task.key, stopped="failed", message=str(error), fault="input")
+    solver = task.solver.open()
+    if reason := solver.refuses(problem):
+        return Record(key=task.key, stopped="skipped", message=reason)
+    with context.solving():
+        answer = solver.solve(problem, context)
+        seconds = context.seconds
+    peak = _peak_megabytes()
+    for item in task.solver.inputs:
+        item.check_unchanged()
+    score = problem.score(answer)
+    late = task.time_limit is not None and seconds > task.time_limit
+    return Record(
+        key=task.key,
+        stopped="time-limit" if late or context.stopped != "finished" else "finished",
+        seconds=seconds,
+        cpu_seconds=context.cpu_seconds,
+        peak_mb=peak,
+        reading_seconds=reading,
+        preparation_seconds=context.preparation_seconds,
+        score=score.value,
+        size=score.size,
+        columns=score.columns,
+        proven=score.proven,
+        answer=answer,
+        notes=notes + context.notes,
+    )
+
+
+def _load(task: Task, context: Context) -> tuple[Problem, list[str], float]:
+    if task.problem.key not in _loaded:
+        problem = task.problem.open()
+        context.restart_clock()
+        notes, seconds = problem.load(), context.seconds
+        for item in task.problem.inputs:
+            item.check_unchanged()
+        _loaded[task.problem.key] = problem, notes, seconds
+    return _loaded[task.problem.key]
+
+
+_fingerprints: Any = cache(Fingerprints)
+
+
+def _check_same_code(task: Task) -> None:
+    """Or else a result would be stored as that of code which did not make it."""
+    for package, expected in {**task.problem.code, **task.solver.code}.items():
+        if _fingerprints().source(package) != expected:
+            raise InputError(f"the worker lacks this version of {package}; install it there")
+
+
+def _reset_peak_memory() -> None:
+    with suppress(OSError):
+        Path("/proc/self/clear_refs").write_text("5")
+
+
+def _peak_megabytes() -> float:
+    """Linux keeps the peak. Elsewhere the supervisor's samples stand in."""
+    with suppress(OSError, IndexError):
+        return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    return psutil.Process().memory_info().rss / 1e6

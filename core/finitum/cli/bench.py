@@ -1,0 +1,57 @@
+"""`finitum bench`."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from finitum.cli.progress import progress_line
+from finitum.cli.run import INTERRUPTED, show
+from finitum.output.formats import printable
+
+
+@click.command()
+@click.argument("config", type=click.Path(path_type=Path))
+@click.option(
+    "--out",
+    metavar="DIR",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Store the runs, results.csv and report.html here. Stored runs are not repeated.",
+)
+@click.option(
+    "--jobs",
+    metavar="N",
+    type=click.IntRange(min=1),
+    help="How many runs at a time. The default is as many as the cores allow.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@click.option(
+    "--set",
+    "overrides",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Override a key of the config, as in bench.time_limit=10.",
+)
+def bench(
+    config: Path, out: Path, jobs: int | None, scheduler: str | None, overrides: Sequence[str]
+) -> None:
+    """Compare solvers over problems, options and seeds."""
+    from finitum.bench import benchmark
+    from finitum.output.terminal import presentation_view
+
+    try:
+        with progress_line() as say:
+            comparison = benchmark(
+                config, out, jobs=jobs, scheduler=scheduler, overrides=overrides, on_progress=say
+            )
+    except KeyboardInterrupt:
+        click.echo("Interrupted. Finished runs are stored; the same command goes on.", err=True)
+        sys.exit(INTERRUPTED)
+    show(*presentation_view(comparison.presentation))
+    for note in comparison.notes:
+        click.echo(f"Note: {printable(note)}", err=True)
+    counts = f"Ran {comparison.performed:,} and reused {comparison.reused:,}"
+    click.echo(f"{counts}; open {out / 'report.html'}", err=True)
+    sys.exit(comparison.status)
