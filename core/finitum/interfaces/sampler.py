@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 
 
 class Fiber(ABC):
-    """A set of states, each the indices of its occupied cells, and a law on them."""
+    """A set of states, each the indices of its occupied cells, and a law on them.
+
+    All states have the same length. Two that hold the same cells in another order are equal.
+    """
 
     @abstractmethod
     def log_weight(self, state: Ints) -> float:
@@ -22,7 +25,12 @@ class Fiber(ABC):
 
 
 class Sampler(Component, ABC):
-    """A way to draw from a fiber. The test that uses it makes the p-value valid."""
+    """A way to draw from a fiber. The test that uses it makes the p-value valid.
+
+    `draws` is the promise. Independent: each row has the fiber's law, whatever the start and the
+    other rows. Reversible: each row follows from the one before, and the first from the start,
+    by one and the same transition, which is in detailed balance with the fiber's law.
+    """
 
     family = "sampler"
     draws: ClassVar[Literal["independent", "reversible"]]
@@ -31,6 +39,13 @@ class Sampler(Component, ABC):
         """Say why this sampler cannot take the fiber, or None if it can."""
         return None
 
+    def warm_up(self, fiber: Fiber) -> int:
+        """How many rows a chain needs to forget its start."""
+        return 0
+
     @abstractmethod
     def sample(self, fiber: Fiber, start: Ints, count: int, random: Generator) -> Ints:
-        """Draw `count` states, one a row. A reversible chain begins at `start`."""
+        """Draw `count` states, one a row, using no randomness but `random`.
+
+        Leave `start` as it is, and keep nothing between calls: several threads may call at once.
+        """

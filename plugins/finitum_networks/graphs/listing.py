@@ -1,0 +1,70 @@
+"""A graph as its source lists it, before repeats and loops are dealt with."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from finitum import InputError
+from finitum.arrays import Ints
+
+MOST_NODES = 10_000_000
+IN_MEMORY = "the network in memory"
+WEIGHTS_IGNORED = "edge weights are ignored"
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Listing:
+    """Edge `e` runs from `labels[sources[e]]` to `labels[targets[e]]`."""
+
+    origin: str
+    labels: Sequence[str]
+    sources: Ints
+    targets: Ints
+    directed: bool | None = None
+    """What the source says, if anything."""
+    attributes: Mapping[str, Sequence[str]] = attrs.field(factory=dict)
+    """Text for each node; empty where it has none."""
+    other_labels: Sequence[Sequence[str]] = ()
+    """Other names for the nodes, such as a GML file's ids, which a node table may use."""
+    notes: Sequence[str] = ()
+
+
+def numbered(origin: str, count: int, first: int) -> list[str]:
+    """Labels for nodes that have none."""
+    if count > MOST_NODES:
+        raise InputError(f"{origin} has {count:,} nodes; the limit is {MOST_NODES:,}")
+    return list(map(str, range(first, first + count)))
+
+
+def matrix_listing(
+    origin: str, labels: Sequence[str], rows: Any, columns: Any, values: Any
+) -> Listing:
+    """The nonzero entries of an adjacency matrix. A triangle of one says nothing of direction."""
+    if not (known := np.isfinite(values) | (rows == columns)).all():
+        source, target = labels[rows[known.argmin()]], labels[columns[known.argmin()]]
+        raise InputError(
+            f"{origin}: the entry for {source!r} and {target!r} is not a number; "
+            "write 0 there, and list any pairs that were not observed in `missing`"
+        )
+    kept = np.isfinite(values) & (values != 0)
+    sources, targets = rows[kept].astype(np.int64), columns[kept].astype(np.int64)
+    notes = [f"{origin}: {WEIGHTS_IGNORED}"] if (values[kept] != 1).any() else []
+    forward, backward = sources * len(labels) + targets, targets * len(labels) + sources
+    directed: bool | None = True
+    if np.array_equal(np.sort(forward), np.sort(backward)):
+        directed, upper = False, sources <= targets
+        sources, targets = sources[upper], targets[upper]
+    elif (sources <= targets).all() or (sources >= targets).all():
+        directed = None
+    return Listing(
+        origin=origin,
+        labels=labels,
+        sources=sources,
+        targets=targets,
+        directed=directed,
+        notes=notes,
+    )

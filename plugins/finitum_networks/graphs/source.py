@@ -1,0 +1,120 @@
+"""The option that names a network."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+import attrs
+import numpy as np
+
+from finitum import InputError
+from finitum.options import build
+from finitum.tables import TableSource, find_name
+from finitum.tables.column import cell_text
+from finitum.tables.options import TableOptions
+from finitum_networks.graphs.files import SUFFIXES, file_listing
+from finitum_networks.graphs.listing import IN_MEMORY, Listing
+from finitum_networks.graphs.objects import dense_listing, graph_listing, is_graph
+from finitum_networks.graphs.tabular import SOURCE, TARGET, table_listing
+
+_TABLE_KEYS = [field.name for field in attrs.fields(TableOptions)]
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class NetworkSource(TableOptions):
+    """A network's file or data, and how to read it."""
+
+    expects = "a network: a path or {file = ...}; from Python, also a graph, a matrix or a table"
+
+    file: Any
+    """A path, or paths of edge lists to stack; from Python, also a graph, a matrix or a table."""
+    format: Literal["edges", "adjacency", "gml", "graphml", "matrix-market"] | None = None
+    """Needed only where the file's name and shape do not make it plain."""
+
+    @classmethod
+    def from_option(cls, value: object, base: Path) -> Self:
+        """Accept the value of `file` alone, or a table with `file` and other keys."""
+        if isinstance(value, cls):
+            return value
+        if isinstance(value, TableSource):
+            return cls(**attrs.asdict(value, recurse=False))
+        if isinstance(value, Mapping) and "file" in value:
+            source = build(cls, value)
+            return attrs.evolve(source, file=_files_or_data(source.file, base))
+        return cls(file=_files_or_data(value, base))
+
+    def paths(self) -> tuple[Path, ...]:
+        """The files that this reads; none for data in memory."""
+        return self._table(self.file).paths()
+
+    def listing(self) -> Listing:
+        """Read the nodes and edges as they are listed. `read_network` also tidies them."""
+        data = self.file
+        if is_graph(data):
+            return graph_listing(data)
+        if paths := self.paths():
+            file_format = self.format or SUFFIXES.get(paths[0].suffix.lower())
+            if file_format not in SUFFIXES.values():
+                return table_listing(self._table(data), self.format)
+            if len(paths) > 1:
+                raise InputError("only edge lists can be stacked; give one graph file")
+            return file_listing(paths[0], file_format, self.encoding)
+        if self.format not in (None, "edges", "adjacency"):
+            raise InputError(f"the format {self.format} needs a file")
+        if self.format != "edges" and not self.columns and (listing := self._matrix(data)):
+            return listing
+        if self.header is None and not self.columns:
+            data = _named_pairs(data)
+        return table_listing(self._table(data), self.format)
+
+    def _matrix(self, data: Any) -> Listing | None:
+        """A square array, or a frame whose rows are named as its columns are."""
+        if hasattr(data, "columns"):
+            rows = getattr(data, "index", ())
+            if len(rows) != len(data.columns):
+                return None
+            labels = list(map(cell_text, data.columns))
+            row_of = {cell_text(row): number for number, row in enumerate(rows)}
+            if len(row_of) < len(labels) or set(row_of) != set(labels):
+                return None
+            matrix = data.to_numpy()[[row_of[label] for label in labels]]
+        elif isinstance(data, Mapping) or any(len(row) != len(data) for row in data):
+            return None
+        else:
+            matrix, labels = np.asarray(data), []
+            if matrix.dtype.kind not in "biuf":
+                return None
+        if len(matrix) == 2 and self.format is None and not np.isin(matrix, (0, 1)).all():
+            return None  # Two edges.
+        return dense_listing(IN_MEMORY, matrix, 0, labels)
+
+    def _table(self, data: object) -> TableSource:
+        return TableSource(file=data, **{key: getattr(self, key) for key in _TABLE_KEYS})
+
+
+def _files_or_data(value: Any, base: Path) -> object:
+    if is_graph(value):
+        return value
+    if isinstance(value, str | os.PathLike | list | tuple | Mapping) or hasattr(value, "shape"):
+        is_empty = isinstance(value, list | tuple) and not value
+        return (
+            {"source": [], "target": []} if is_empty else TableSource.from_option(value, base).file
+        )
+    raise InputError(f"expected {NetworkSource.expects}, not {type(value).__name__}")
+
+
+def _named_pairs(data: Any) -> Any:
+    """Bare pairs as named columns: in memory, the first pair is no header unless it says so."""
+    if isinstance(data, np.ndarray) and data.shape[1:] == (2,) and data.dtype.kind in "iuf":
+        return {"source": data[:, 0], "target": data[:, 1]}
+    if not isinstance(data, list | tuple | np.ndarray) or getattr(data, "ndim", 2) != 2:
+        return data
+    if any(isinstance(row, Mapping) or len(row) != 2 for row in data) or not len(data):
+        return data
+    first, second = map(cell_text, data[0])
+    if find_name(first, SOURCE) and find_name(second, TARGET):
+        return data
+    return {"source": [row[0] for row in data], "target": [row[1] for row in data]}

@@ -1,0 +1,134 @@
+"""Edge lists and adjacency tables."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+import attrs
+import numpy as np
+
+from finitum import InputError
+from finitum.tables import Labels, Table, TableSource
+from finitum.tables.column import factorize
+from finitum_networks.graphs.listing import IN_MEMORY, Listing, numbered
+from finitum_networks.graphs.objects import dense_listing
+
+SOURCE = ("source", "from", "sender", "src", "node1", "ego", "tail", "FromNodeId")
+TARGET = ("target", "to", "receiver", "dst", "node2", "alter", "head", "ToNodeId")
+"""The headings of an edge list, for `TableSource.read`."""
+
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
+_WORDS = {
+    **dict.fromkeys(("", "-", "false", "no"), 0.0),
+    **dict.fromkeys(("x", "true", "yes"), 1.0),
+    **dict.fromkeys(("na", "n/a", "?"), math.nan),
+}
+
+
+def table_listing(source: TableSource, table_format: str | None) -> Listing:
+    """An edge list, or with no format given an adjacency table if that is what it looks like."""
+    if table_format == "adjacency":
+        if listing := _adjacency(source, stated=True):
+            return listing
+        raise InputError(
+            f"{_origin(source)} is not an adjacency table: a square of numbers, with the same "
+            "names, or none, above it and to its left"
+        )
+    may_be_square = table_format is None and not source.columns and len(source.paths()) <= 1
+    try:
+        table = source.read(SOURCE, TARGET, positional=True)
+    except InputError:
+        with suppress(InputError):
+            if may_be_square and (listing := _adjacency(source, stated=False)):
+                return listing
+        raise
+    width = len(table.names)
+    if may_be_square and width > 2 and not table.has_header:
+        if abs(len(table) - width) <= 1 and (listing := _adjacency(source, stated=False)):
+            return listing
+        if width > 5 and len(table.text("source").labels) <= 2:
+            raise InputError(
+                f"{_origin(source)} looks like an adjacency table, but is not a square of numbers "
+                f'({len(table)} rows, {width} columns); for an edge list, set `format = "edges"`'
+            )
+    return _edges(_origin(source), table)
+
+
+def _origin(source: TableSource) -> str:
+    return ", ".join(source.origins()) or IN_MEMORY
+
+
+def _edges(origin: str, table: Table) -> Listing:
+    """A row with no target names a node, which may have no edges."""
+    first, second = table.text("source"), table.text("target", blank="")
+    codes, labels = factorize([*first.labels, *filter(None, second.labels)])
+    named = np.array([bool(label) for label in second.labels], np.bool_)
+    target_codes = np.full(len(named), -1)
+    target_codes[named] = codes[len(first.labels) :]
+    sources, targets = codes[first.codes], target_codes[second.codes]
+    others = [repr(name) for name in table.names if name not in ("source", "target")]
+    notes = [f"{origin}: each row is an edge; weights and other columns are ignored: "]
+    return Listing(
+        origin=origin,
+        labels=labels,
+        sources=sources[targets >= 0],
+        targets=targets[targets >= 0],
+        notes=[notes[0] + ", ".join(others[:8])] if others else [],
+    )
+
+
+def _adjacency(source: TableSource, *, stated: bool) -> Listing | None:
+    """The table as a matrix, with names above it, beside it, both or neither."""
+    table = attrs.evolve(source, header=False).read()
+    columns = [table.text(name, blank="") for name in table.names]
+    height, width = len(table) + table.has_header, len(columns)
+    if not len(table) or abs(height - width) > 1 or (width < 3 and not stated):
+        return None
+    top = list(table.names) if table.has_header else [c.labels[c.codes[0]] for c in columns]
+    has_corner = height == width and not _NUMBER.fullmatch(top[0]) and _are_names(top[1:])
+    has_top, has_side = has_corner or height > width, has_corner or width > height
+    if table.has_header and not has_top:
+        return None
+    skipped = int(has_top and not table.has_header)
+    side = [columns[0].labels[code] for code in columns[0].codes[skipped:]]
+    origin, top = _origin(source), top[has_side:]
+    labels = top if has_top else side if has_side else numbered(origin, width, 1)
+    matrix = _entries(columns[has_side:], skipped)
+    if matrix is None or not _are_names(labels):
+        return None
+    if has_corner:
+        if sorted(side) != sorted(top):
+            return None
+        row_of = {label: row for row, label in enumerate(side)}
+        matrix = matrix[[row_of[label] for label in top]]
+    elif width <= 4 and not stated and (matrix > 1).any():
+        return None  # A few weighted edges can have this shape too.
+    return dense_listing(origin, matrix, 1, labels)
+
+
+def _are_names(texts: Sequence[str]) -> bool:
+    return len(set(texts) - {""}) == len(texts)
+
+
+def _entries(columns: Sequence[Labels], skipped: int) -> np.ndarray | None:
+    """The cells below the first `skipped` rows, or None if some are not entries of a matrix."""
+    values = [
+        np.array([_entry(label) for label in labels], np.float32)[codes[skipped:]]
+        for codes, labels in columns
+    ]
+    matrix = np.column_stack(values)
+    return None if (matrix < 0).any() else matrix
+
+
+@lru_cache(maxsize=4096)
+def _entry(text: str) -> float:
+    """0, 1, or 2 for any other number, which needs no decimal mark settled; -1 for other text."""
+    if number := _NUMBER.fullmatch(text):
+        return (
+            1.0 if re.fullmatch(r"1([.,]0*)?(e\+0+)?", text) else 2.0 * bool(number[1].strip("0.,"))
+        )
+    return _WORDS.get(text.casefold(), -1.0)

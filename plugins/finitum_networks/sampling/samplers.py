@@ -1,0 +1,104 @@
+"""The built-in samplers for fibers of fixed counts."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, cast
+
+import attrs
+import numpy as np
+
+from finitum import Fiber, InputError, Sampler
+from finitum.arrays import Ints
+from finitum.context import importing
+from finitum_networks.sampling.fiber import CountFiber
+
+
+class _CountSampler(Sampler):
+    def refuses(self, fiber: Fiber) -> str | None:
+        return None if isinstance(fiber, CountFiber) else "it needs a fiber of fixed counts"
+
+    def _run(
+        self, name: str, fiber: CountFiber, count: int, random: np.random.Generator, *more: Any
+    ) -> Ints:
+        with importing():
+            from finitum_networks.sampling import kernels
+
+        table = np.empty(kernels.table_words(fiber.sizes, fiber.counts), np.uint64)
+        states = np.empty((count, fiber.state_starts[-1]), np.uint64)
+        stream = random.integers(2**64, dtype=np.uint64)
+        getattr(kernels, name)(fiber.sizes, fiber.counts, table, stream, states, *more)
+        return states.view(np.int64)
+
+
+@attrs.frozen(kw_only=True)
+class Direct(_CountSampler):
+    """Independent states: a uniform choice of cells in each class (Schwartz, algorithm 3.2.1)."""
+
+    name = "direct"
+    draws = "independent"
+
+    def sample(self, fiber: Fiber, start: Ints, count: int, random: np.random.Generator) -> Ints:
+        return self._run("draw_directly", cast(CountFiber, fiber), count, random)
+
+
+@attrs.frozen(kw_only=True)
+class Mcmc(_CountSampler):
+    """A reversible chain that swaps an occupied cell with a vacant one of the same class."""
+
+    name = "mcmc"
+    draws = "reversible"
+
+    thinning: int | None = None
+    """Swaps proposed between samples. The default is twice the number of cells that can move."""
+    burn_in: int | None = None
+    """Swaps before the first state of `draw`; by default m (ln m + 5) for m cells that can move.
+    A test needs none, since under its hypothesis the observed state is already a fair draw."""
+
+    def check(self) -> None:
+        if self.thinning is not None and not 1 <= self.thinning <= 10**8:
+            raise InputError("thinning must be from 1 to 100,000,000")
+        if self.burn_in is not None and self.burn_in < 0:
+            raise InputError("burn_in must not be negative")
+
+    def swaps(self, fiber: CountFiber) -> Ints:
+        """Each class's share of the thinning. Its relaxation time is its count, in swaps."""
+        sweeps = 2.0 if self.thinning is None else self.thinning / max(fiber.movable, 1)
+        return np.ceil(sweeps * fiber.counts * (fiber.counts < fiber.sizes)).astype(np.int64)
+
+    def warm_up(self, fiber: Fiber) -> int:
+        fiber = cast(CountFiber, fiber)
+        if not fiber.movable:
+            return 0
+        mixing = fiber.movable * (math.log(fiber.movable) + 5)
+        burn_in = mixing if self.burn_in is None else self.burn_in
+        return math.ceil(burn_in / self.swaps(fiber).sum())
+
+    def sample(self, fiber: Fiber, start: Ints, count: int, random: np.random.Generator) -> Ints:
+        fiber, start = cast(CountFiber, fiber), np.array(start, np.int64)
+        if fiber.log_weight(start) < 0:
+            raise InputError("the chain's start is not a state of the fiber")
+        cells = start.view(np.uint64)
+        return self._run("draw_by_swaps", fiber, count, random, cells, self.swaps(fiber))
+
+
+def check_accepts(sampler: Sampler, fiber: Fiber) -> None:
+    """Raise `InputError` if the sampler refuses the fiber."""
+    if reason := sampler.refuses(fiber):
+        name = getattr(sampler, "name", type(sampler).__name__)
+        raise InputError(f"the sampler {name} cannot take this fiber: {reason}")
+
+
+def draw(
+    sampler: Sampler, fiber: Fiber, count: int, *, start: Ints | None = None, seed: int = 0
+) -> Ints:
+    """`count` states, one a row, after a chain's burn-in. A `CountFiber` needs no start."""
+    check_accepts(sampler, fiber)
+    if start is None:
+        if not isinstance(fiber, CountFiber):
+            raise InputError("give a start: any state of the fiber")
+        start = fiber.first_state()
+    random = np.random.default_rng(seed)
+    for _ in range(sampler.warm_up(fiber)):
+        start = sampler.sample(fiber, start, 1, random)[0]
+    return sampler.sample(fiber, start, count, random)

@@ -1,0 +1,62 @@
+"""Counting the states whose statistic is at least the observed one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import attrs
+import numpy as np
+
+from finitum import InputError
+from finitum.arrays import Bools, Floats, Ints
+
+StateStatistic = Callable[[Ints], Floats]
+"""From states, one a row, to a value each. Further columns are further statistics."""
+
+TIE = 1e-9
+"""Values this close, relatively, are equal: a sum's rounding depends on the order of its terms."""
+
+KEPT_VALUES = 2**20
+_CELLS_A_BATCH = 2**18
+_MOST_ROWS_A_BATCH = 2048
+
+
+def batch_rows(state: Ints) -> int:
+    """States to handle at once. It depends on the data alone, so threads change no answer."""
+    return min(max(_CELLS_A_BATCH // max(len(state), 1), 1), _MOST_ROWS_A_BATCH)
+
+
+def evaluate(statistic: StateStatistic, states: Ints) -> Floats:
+    """The statistic as a matrix, with a row for each state."""
+    values = np.asarray(statistic(states), np.float64)
+    if values.shape[:1] != states.shape[:1] or np.isnan(values).any():
+        raise InputError("the test statistic must give a number, and never NaN, for each state")
+    return values.reshape(len(states), -1)
+
+
+def at_least(values: Floats, observed: Floats) -> Bools:
+    """Which values are no smaller than the observed one, ties included."""
+    return values >= observed * (1 - TIE * np.sign(observed)) - TIE**1.5
+
+
+@attrs.define(eq=False)
+class Tally:
+    """Running counts, and the first values."""
+
+    observed: Floats
+    hits: Ints = attrs.field(init=False)
+    states: int = 0
+    kept: list[Floats] = attrs.field(factory=list)
+
+    def __attrs_post_init__(self) -> None:
+        self.hits = np.zeros(len(self.observed), np.int64)
+
+    def add(self, values: Floats) -> None:
+        self.hits += at_least(values, self.observed).sum(axis=0)
+        if self.states < KEPT_VALUES:
+            self.kept.append(values)
+        self.states += len(values)
+
+    def values(self) -> Floats:
+        """The kept rows, in order."""
+        return np.concatenate([np.empty((0, len(self.observed))), *self.kept])
