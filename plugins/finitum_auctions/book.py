@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
@@ -59,3 +60,10 @@ class BidBook:
     file_numbers: Ints
     rows: Ints
     """Each bid's line in `files[file_numbers[bid]]`."""
+
+
+def package_text(units: Mapping[str, int]) -> str:
+    """A package in words, such as "2 Coast, 1 Lakes"; a lone licence goes by its name."""
+    counted = any(count > 1 for count in units.values())
+    parts = [f"{count} {name}" if counted else name for name, count in units.items() if count]
+    return ", ".join(parts) or "nothing"

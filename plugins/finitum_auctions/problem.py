@@ -11,7 +11,7 @@ import attrs
 from finitum.errors import InputError
 from finitum.interfaces.problem import Answer, Problem, Run, Score
 from finitum.presentation import Plot, Presentation, ResultTable
-from finitum.tables import TableSource
+from finitum.tables import TableSource, known_name
 from finitum_auctions.book import BidBook
 from finitum_auctions.limits import Limit, limit_rows
 from finitum_auctions.pricing.rules import Core, NoPricing, PricingRule
@@ -53,6 +53,8 @@ class Auction(Problem):
     """Each bidder wins one of its rows: there is no implicit empty bid."""
     limits: tuple[Limit, ...] = ()
     """Side constraints, such as caps and set-asides."""
+    analyse: bool | tuple[str, ...] = False
+    """Bidders whose dominated bids, marginal values and Hasse diagram are wanted; true for all."""
 
     def check(self) -> None:
         for key, amounts in (("supply", self.supply), ("reserve", self.reserve)):
@@ -63,7 +65,15 @@ class Auction(Problem):
             raise InputError("price_step must be above 0")
 
     def load(self) -> list[str]:
+        _ = self.analysed_bidders
         return list(self._loaded[1])
+
+    @cached_property
+    def analysed_bidders(self) -> tuple[str, ...]:
+        bidders = self._loaded[0].bidders
+        if isinstance(self.analyse, bool):
+            return bidders if self.analyse else ()
+        return tuple(known_name(name, bidders, "analyse", "bidder") for name in self.analyse)
 
     def book(self, seed: int) -> BidBook:
         """The checked data. Only random tie-breakers depend on the seed."""

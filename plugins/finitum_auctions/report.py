@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from finitum import Answer, Plot, Presentation, ResultTable
+from finitum_auctions.book import package_text
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,10 +25,14 @@ _PRICE_LABELS = {"bid": "Bid", "vickrey": "Vickrey price", "core": "Core price"}
 
 def present_answer(auction: Auction, answer: Answer) -> Presentation:
     facts = {label: fact for label, fact in _facts(answer) if fact is not None}
-    if answer["status"] in _NO_SALE:
-        return Presentation(_NO_SALE[answer["status"]], facts, [_winners(answer)])
-    parts = [_winners(answer), *_price_parts(answer), *_tie_breaks(answer), *_unsold(answer)]
-    return Presentation(_headline(answer), facts, parts)
+    parts: list[ResultTable | Plot] = [_winners(answer)]
+    if answer["status"] not in _NO_SALE:
+        parts += [*_price_parts(answer), *_tie_breaks(answer), *_unsold(answer)]
+    if auction.analysed_bidders:
+        from finitum_auctions.presolve.analysis import analyse_bids
+
+        parts += analyse_bids(auction.book(answer["seed"]), auction.analysed_bidders)
+    return Presentation(_NO_SALE.get(answer["status"]) or _headline(answer), facts, parts)
 
 
 def _headline(answer: Answer) -> str:
@@ -65,7 +70,7 @@ def _winners(answer: Answer) -> ResultTable:
 
 def _winner_cell(column: str, cell: Any) -> object:
     if column == "package":
-        return ", ".join(name if n == 1 else f"{n} {name}" for name, n in cell.items())
+        return package_text(cell)
     return cell if column in ("bidder", "row", "file") else _amount(cell)
 
 

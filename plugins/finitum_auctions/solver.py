@@ -23,6 +23,8 @@ class AuctionSolver(Solver[Auction]):
 
     kind = "auction"
 
+    presolve: bool = True
+    """First drop each bid that its own bidder outbids with a package that is no larger."""
     proof: bool = False
     """Also save a proof of the result, for `finitum verify`."""
 
@@ -33,7 +35,12 @@ class AuctionSolver(Solver[Auction]):
     def solve(self, problem: Auction, context: Context) -> Answer:
         book = problem.book(context.seed)
         instance = build_instance(book)
-        strategy = (self.open_provable if self.proof else self.open)(instance, context)
+        reduced = instance
+        if self.presolve:
+            with context.preparing():
+                from finitum_auctions.presolve.dominance import without_dominated
+            reduced = without_dominated(instance)
+        strategy = (self.open_provable if self.proof else self.open)(reduced, context)
         outcome = strategy.maximise(strategy.instance.values, None)
         sale = None
         if outcome.allocation is not None:
@@ -45,7 +52,11 @@ class AuctionSolver(Solver[Auction]):
             with context.preparing():
                 from finitum_auctions.proof.writer import attach_proof
             attach_proof(instance, strategy, outcome, sale, answer)
-        return answer | {"guarantee": strategy.guarantee, "counts": dict(strategy.counts)}
+        return answer | {
+            "guarantee": strategy.guarantee,
+            "counts": {**strategy.counts, "dominated": len(instance.owners) - len(reduced.owners)},
+            "seed": context.seed,
+        }
 
     def open_provable(self, instance: Instance, context: Context) -> Strategy:
         """The strategy to use when a proof is wanted."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from finitum.arrays import Bools
 from finitum_auctions.search.crew import Crew
 from finitum_auctions.search.haul import Haul
@@ -14,6 +16,8 @@ FIRST_GAP = 1e-4
 """The first pass aims this share below the root's bound."""
 PASS_GROWTH = 4.0
 """Each pass should take about this many times the nodes of the one before."""
+FEW_ALLOCATIONS_BITS = 30
+"""A root that leaves fewer than 2**30 allocations is quicker to search in one pass."""
 DIVE_AFTER = 200_000_000
 """After this much work with nothing found, dive for an allocation to show if stopped."""
 
@@ -39,6 +43,8 @@ class Hunt:
         """Search until the haul's best is proven, or the run must stop."""
         crew, haul, top = self.crew, self.haul, self.bound
         gap, last_gap, last_nodes = FIRST_GAP * crew.reach, 0.0, 0
+        if self.root and np.log2(np.diff(self.root.ends)).sum() < FEW_ALLOCATIONS_BITS:
+            gap = math.inf
         dive_at = crew.total("work") + DIVE_AFTER
         while self.root and self.bound >= haul.target:
             if haul.best_value is None and crew.total("work") > dive_at:
