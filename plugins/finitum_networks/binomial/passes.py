@@ -1,0 +1,82 @@
+"""Passes over the rows of a design. Empty `values` mean that every entry is 1."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from finitum.arrays import Floats
+from finitum.kernels import kernel
+
+Rows = tuple[Any, Any, Floats]
+
+
+@kernel(inline="always")
+def _row_times(rows: Rows, row: int, vector: Floats) -> float:
+    starts, columns, values = rows
+    total = 0.0
+    if len(values):
+        for entry in range(starts[row], starts[row + 1]):
+            total += values[entry] * vector[columns[entry]]
+    else:
+        for entry in range(starts[row], starts[row + 1]):
+            total += vector[columns[entry]]
+    return total
+
+
+@kernel
+def linearise(
+    rows: Rows,
+    successes: Floats,
+    failures: Floats,
+    point: Floats,
+    log_odds: Floats,
+    residuals: Floats,
+    weights: Floats,
+) -> tuple[Floats, Floats, float]:
+    """Update the three row arrays; give the gradient, the curvatures and the largest change."""
+    starts, columns, values = rows
+    gradient, diagonal, change = np.zeros(len(point)), np.zeros(len(point)), 0.0
+    for row in range(len(log_odds)):
+        odds = _row_times(rows, row, point)
+        change = max(change, abs(odds - log_odds[row]))
+        log_odds[row] = odds
+        weights[row] = math.exp(min(-odds, 700.0))
+    for row in range(len(log_odds)):
+        success = 1.0 / (1.0 + weights[row])
+        failure = weights[row] * success
+        residuals[row] = successes[row] * failure - failures[row] * success
+        weights[row] = (successes[row] + failures[row]) * success * failure
+    for row in range(len(log_odds)):
+        residual, weight = residuals[row], weights[row]
+        for entry in range(starts[row], starts[row + 1]):
+            value = values[entry] if len(values) else 1.0
+            gradient[columns[entry]] += value * residual
+            diagonal[columns[entry]] += value * value * weight
+    return gradient, diagonal, change
+
+
+@kernel
+def gram_times(rows: Rows, weights: Floats, vector: Floats) -> Floats:
+    """X'WX times a vector, in one pass."""
+    starts, columns, values = rows
+    product = np.zeros(len(vector))
+    for row in range(len(weights)):
+        amount = weights[row] * _row_times(rows, row, vector)
+        for entry in range(starts[row], starts[row + 1]):
+            product[columns[entry]] += amount * values[entry] if len(values) else amount
+    return product
+
+
+@kernel
+def lower_gram(rows: Rows, weights: Floats, size: int) -> Floats:
+    """The lower triangle of X'WX, for rows whose columns ascend."""
+    starts, columns, values = rows
+    gram = np.zeros((size, size))
+    for row in range(len(weights)):
+        for entry in range(starts[row], starts[row + 1]):
+            amount = weights[row] * values[entry] if len(values) else weights[row]
+            line = gram[columns[entry]]
+            for other in range(np.uint64(starts[row]), np.uint64(entry + 1)):
+                line[columns[other]] += amount * values[other] if len(values) else amount
+    return gram

@@ -1,0 +1,180 @@
+"""Separating directions: linear programs propose them, and integer arithmetic decides."""
+
+from __future__ import annotations
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import attrs
+import numpy as np
+from scipy import sparse
+
+from finitum import Backend, Context, Program, SparseRows, component
+from finitum.arrays import Bools, Floats, Ints
+from finitum_networks.binomial.design import (
+    Matrix,
+    Observations,
+    UndecidedError,
+    poll,
+    power_of_two_above,
+)
+from finitum_networks.binomial.integers import signs_under
+from finitum_networks.binomial.rank import Structure, analyse
+
+NO_PROOF = "the data are too close to degenerate for a proof of whether the estimate exists"
+
+
+@attrs.frozen(eq=False)
+class Proposal:
+    """What a linear program makes of the rows."""
+
+    separated: Bools
+    direction: Floats
+    residuals: Floats
+    """Of the other rows, with the signs of their outcomes; they cancel on the columns tried."""
+
+
+def propose(data: Observations, columns: Bools, context: Context) -> Proposal:
+    """Separate as many rows as possible, by a direction within some columns."""
+    rows, block, scales = _restricted(data, columns)
+    pure, size = data.signs[rows] != 0, len(scales)
+    count = int(pure.sum())
+    margins = sparse.eye_array(len(rows), format="csc")[:, pure]
+    point, duals = _minimise(
+        context,
+        sparse.hstack([block, -margins], format="csr"),
+        cost=np.r_[np.zeros(size), np.full(count, -1.0)],
+        lower=np.r_[np.full(size, -np.inf), np.zeros(count)],
+        upper=np.r_[np.full(size, np.inf), np.ones(count)],
+        row_lower=np.zeros(len(rows)),
+        row_upper=np.where(pure, np.inf, 0.0),
+    )
+    separated, direction = np.zeros(len(data.signs), np.bool_), np.zeros(len(columns))
+    separated[rows[pure]], direction[columns] = point[size:] > 0.5, point[:size] / scales
+    residuals = np.zeros(len(separated))
+    residuals[rows] = duals * np.where(pure, data.signs[rows], 1.0)
+    return Proposal(separated, direction, residuals[~separated])
+
+
+@attrs.frozen(eq=False)
+class Cone:
+    """The directions that separate some rows strictly, and vanish on the rest."""
+
+    data: Observations
+    separated: Bools
+    rest: Structure
+
+    def member_near(self, guess: Floats) -> Any:
+        """A proven member in small whole numbers, or None."""
+        null, free = self.rest.null, self.rest.free
+        own = null.rows == free[null.columns]
+        leads = np.ones(len(free), object)
+        leads[null.columns[own]] = null.values[own]
+        rows, signs = self.data.matrix[self.separated], self.data.signs[self.separated]
+        for factor in (1, 2, 6, 60, 2**12, 2**24, 2**48, 2**80):
+            shares = [
+                Fraction(round(x * factor), n) for x, n in zip(guess[free], leads, strict=True)
+            ]
+            common = math.lcm(*(share.denominator for share in shares))
+            vector = null.combination(np.array([int(share * common) for share in shares], object))
+            if np.array_equal(signs_under(rows, vector), signs):
+                return vector // math.gcd(*vector)
+        return None
+
+    def limits(self, forms: Matrix, member: Any, context: Context) -> Floats:
+        """For each row f, the sign that `f @ d` has all over the cone, or 0 if it has none.
+
+        Any other value of `f @ beta` then comes as close as one likes to the greatest likelihood.
+        """
+        signs = signs_under(forms, member)
+        open_forms = (signs != 0) & ~self._parallel_to_a_row(forms)
+        together = True
+        while open_forms.any():
+            tried = np.flatnonzero(open_forms)[: None if together else 1]
+            context.progress(f"{open_forms.sum():,} estimates may be infinite")
+            turned = sparse.csr_array(forms[tried].multiply(signs[tried, None]))
+            guess, used = self._oppose(turned, context)
+            witness = self.member_near(guess)
+            refuted = np.zeros_like(open_forms)
+            if witness is not None:
+                refuted = open_forms & (signs_under(forms, witness) != signs)
+            signs[refuted], open_forms[refuted] = 0.0, False
+            together = together and bool(refuted.any())
+            if len(tried) == 1 and open_forms[tried[0]]:
+                if not self._implied(turned, used, context):
+                    raise UndecidedError(NO_PROOF)
+                open_forms[tried] = False
+        return signs
+
+    def _parallel_to_a_row(self, forms: Matrix) -> Bools:
+        """On the cone, such a form is a multiple of a separated row, and so keeps its sign."""
+        rows = set(self._lines(self.data.matrix[self.separated]).values())
+        parallel = np.zeros(forms.shape[0], np.bool_)
+        parallel[[form for form, line in self._lines(forms).items() if line in rows]] = True
+        return parallel
+
+    def _lines(self, matrix: Matrix) -> dict[int, tuple[tuple[int, int], ...]]:
+        """Each row in the null space's coordinates, up to a factor."""
+        image = self.rest.null.under(matrix)
+        entries: dict[int, list[tuple[int, int]]] = {}
+        triples = zip(image.rows.tolist(), image.columns.tolist(), image.values, strict=True)
+        for row, column, value in sorted(triples):
+            entries.setdefault(row, []).append((column, value))
+        lines = {}
+        for row, pairs in entries.items():
+            divisor = math.gcd(*(value for _, value in pairs)) * (1 if pairs[0][1] > 0 else -1)
+            lines[row] = tuple((column, value // divisor) for column, value in pairs)
+        return lines
+
+    def _oppose(self, forms: Matrix, context: Context) -> tuple[Floats, Ints]:
+        """A member that makes the forms negative if it can, and the rows that stand in its way."""
+        columns = self.rest.null.support
+        rows, block, scales = _restricted(self.data, columns)
+        strict, size, count = self.separated[rows], len(scales), forms.shape[0]
+        targets = forms[:, columns].multiply(1 / scales).tocsr()
+        targets = targets.multiply(1 / abs(targets).max(axis=1).toarray().reshape(-1, 1))
+        point, duals = _minimise(
+            context,
+            sparse.block_array([[block, None], [-targets, sparse.eye_array(count)]], format="csr"),
+            cost=np.r_[np.zeros(size), np.ones(count)],
+            lower=np.r_[np.full(size, -np.inf), np.full(count, -1.0)],
+            upper=np.full(size + count, np.inf),
+            row_lower=np.r_[strict, np.zeros(count)],
+            row_upper=np.r_[np.where(strict, np.inf, 0.0), np.full(count, np.inf)],
+        )
+        direction = np.zeros(len(columns))
+        direction[columns] = point[:size] / scales
+        return direction, rows[np.abs(duals[: len(rows)]) > 1e-11]
+
+    def _implied(self, form: Matrix, rows: Ints, context: Context) -> bool:
+        """Whether the form is a sum of these rows, with separated rows weighted by their signs."""
+        stacked = sparse.vstack([self.data.matrix[rows], -form], format="csr")
+        relations = analyse(stacked[:, self.rest.null.support].T.tocsr(), context).null
+        weights = relations.combination(np.ones(relations.shape[1], object))
+        signs = (self.data.signs * self.separated)[rows].astype(np.int64)
+        return bool(weights[-1] != 0 and (weights[:-1] * weights[-1] * signs >= 0).all())
+
+
+def _restricted(data: Observations, columns: Bools) -> tuple[Ints, Matrix, Floats]:
+    """The rows that touch some columns; those entries, scaled and with failures negated."""
+    block = data.matrix[:, columns]
+    rows = np.flatnonzero(np.diff(block.indptr))
+    block = block[rows]
+    largest = np.zeros(block.shape[1])
+    np.maximum.at(largest, block.indices, np.abs(block.data))
+    scales = power_of_two_above(np.maximum(largest, 1.0)) / 2
+    turns = np.repeat(np.where(data.signs[rows] < 0, -1.0, 1.0), np.diff(block.indptr))
+    block.data *= turns / scales[block.indices]
+    return rows, block, scales
+
+
+def _minimise(context: Context, matrix: Matrix, **vectors: Any) -> tuple[Floats, Floats]:
+    program = Program(matrix=SparseRows(matrix.indptr, matrix.indices, matrix.data), **vectors)
+    # Watching for a stop costs a thread, which a small program does not repay.
+    watch = context.should_stop if matrix.nnz > 5_000 else None
+    solution = component(Backend, "highs").solve(program, watch)
+    poll(context)
+    if solution.status != "optimal" or solution.point is None or solution.row_duals is None:
+        raise UndecidedError(NO_PROOF)
+    return solution.point, solution.row_duals
