@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+import numpy.ma  # noqa: F401  (or numba imports it in the first call, on the clock)
 from numba.core import caching, event
 
 from finitum.context import importing, running

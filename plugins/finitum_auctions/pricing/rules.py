@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 import attrs
 
 from finitum import Component, InputError
+from finitum_auctions.pricing.core import find_core_point
 
 if TYPE_CHECKING:
     from finitum_auctions.pricing.sale import Sale
@@ -77,8 +78,6 @@ class Core(PricingRule):
     """Share the rise above Vickrey equally, or by the reserve of each winner's package."""
 
     def price(self, sale: Sale) -> Prices:
-        from finitum_auctions.pricing.core import find_core_point
-
         weights = [1] * len(sale.winners) if self.weights == "equal" else sale.package_reserves
         for winner, weight in zip(sale.winners, weights, strict=True):
             if weight == 0:
