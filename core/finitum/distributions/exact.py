@@ -46,9 +46,10 @@ def best_sets(
     objectives: Sequence[Objective],
     sizes: Sequence[int],
     should_stop: Callable[[], bool] = lambda: False,
+    progress: Callable[[str], None] = lambda line: None,
 ) -> Choice:
     """Maximise the total of submodular objectives, each on its own set of a given size."""
-    search = _Search(objectives, sizes, greedy(objectives, sizes, should_stop))
+    search = _Search(objectives, sizes, greedy(objectives, sizes, should_stop, progress))
     shares = shares_of(search.sets, objectives[0].item_count)
     stack = [_Node([[] for _ in sizes], np.ones(shares.shape, np.bool_), shares, np.inf, None)]
     nodes = 0
@@ -57,6 +58,8 @@ def best_sets(
         if node.bound > search.enough:
             stack += search.children(node, NODE_STEPS if nodes else ROOT_STEPS)
             nodes += 1
+            if nodes % 256 == 0:
+                progress(f"{nodes:,} nodes; the best value so far is {search.value:,.6g}")
     bound = max((node.bound for node in stack if node.bound > search.enough), default=search.value)
     return Choice(search.sets, search.value, bound, nodes)
 
@@ -116,4 +119,4 @@ class _Search:
             if room:
                 top = np.partition(plane.slopes[group], -room)[-room:]
                 weakest[group], slack = top[0], slack + top.sum()
-        return plane.slopes >= (weakest - slack)[:, None]
+        return np.asarray(plane.slopes >= (weakest - slack)[:, None])

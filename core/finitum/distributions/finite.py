@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import attrs
 import numpy as np
@@ -15,8 +15,36 @@ from finitum.errors import InputError, unknown
 from finitum.tables import TableSource
 
 
+class Named:
+    """Items that can be looked up by name."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def names(self) -> tuple[str, ...]: ...
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        """Each item's place, by name."""
+        return {name: number for number, name in enumerate(self.names)}
+
+    def find(self, names: Iterable[object]) -> Ints:
+        """The places of some distinct items."""
+        if isinstance(names, str):
+            raise InputError(f"give a list of items, such as [{names!r}]")
+        numbers = self.numbers
+        try:
+            found = [numbers[str(name)] for name in names]
+        except KeyError as error:
+            raise InputError(unknown("item", error.args[0], self.names)) from None
+        if len(set(found)) < len(found):
+            twice = self.names[Counter(found).most_common(1)[0][0]]
+            raise InputError(f"the set has the item {twice!r} twice")
+        return np.array(found, np.int64)
+
+
 @attrs.frozen(eq=False)
-class Distributions:
+class Distributions(Named):
     """Item `i` owns the atoms `starts[i]:starts[i + 1]`, whose values rise strictly.
 
     Every probability is positive. The `from_` methods check and arrange their input.
@@ -73,24 +101,13 @@ class Distributions:
         """The highest value of any item."""
         return float(self.values[self.starts[1:] - 1].max())
 
-    @cached_property
-    def numbers(self) -> dict[str, int]:
-        """Each item's place, by name."""
-        return {name: number for number, name in enumerate(self.names)}
-
-    def find(self, names: Iterable[object]) -> Ints:
-        """The places of some distinct items."""
-        if isinstance(names, str):
-            raise InputError(f"give a list of items, such as [{names!r}]")
-        numbers = self.numbers
-        try:
-            found = [numbers[str(name)] for name in names]
-        except KeyError as error:
-            raise InputError(unknown("item", error.args[0], self.names)) from None
-        if len(set(found)) < len(found):
-            twice = self.names[Counter(found).most_common(1)[0][0]]
-            raise InputError(f"the set has the item {twice!r} twice")
-        return np.array(found, np.int64)
+    def moved(self, values: Floats) -> Distributions:
+        """Move each atom to a new value, in the same order. Atoms that meet become one."""
+        is_first = np.concatenate(([True], values[1:] != values[:-1]))
+        is_first[self.starts[:-1]] = True
+        firsts = np.flatnonzero(is_first)
+        merged = np.add.reduceat(self.probabilities, firsts)
+        return Distributions(self.names, firsts.searchsorted(self.starts), values[firsts], merged)
 
     def subset(self, items: Sequence[int] | Ints) -> Distributions:
         """Some of the items, in the order given."""

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from finitum.arrays import Bools, Floats
-from finitum.distributions.objective import Gains, Objective, as_members
+from finitum.arrays import Ints
+from finitum.distributions.objective import Objective, as_members
 
 FIRST_BATCH = 8
 
@@ -14,6 +14,7 @@ def greedy(
     objectives: Sequence[Objective],
     sizes: Sequence[int],
     should_stop: Callable[[], bool] = lambda: False,
+    progress: Callable[[str], None] = lambda line: None,
 ) -> list[list[int]]:
     """Fill each group to its size, always with the item and group that gain most.
 
@@ -21,16 +22,31 @@ def greedy(
     """
     sets: list[list[int]] = [[] for _ in sizes]
     pricers = [objective.gains(as_members([])) for objective in objectives]
-    everything = np.arange(objectives[0].item_count)
-    ceilings = np.array([pricer(everything) for pricer in pricers])
-    stale = np.zeros(ceilings.shape, np.bool_)
-    for _ in range(sum(sizes)):
+    ceilings = np.zeros((len(sizes), objectives[0].item_count))
+    stale = np.ones(ceilings.shape, np.bool_)
+
+    def reprice(group: int, items: Ints) -> None:
+        stale[group, items], step = False, objectives[group].batch
+        for start in range(0, len(items), step):
+            if start and should_stop():
+                return
+            ceilings[group, items[start : start + step]] = pricers[group](
+                items[start : start + step]
+            )
+
+    for group in range(len(sizes)):
+        reprice(group, np.flatnonzero(stale[group]))
+    for chosen in range(sum(sizes)):
+        progress(f"Chose {chosen:,} of {sum(sizes):,} items")
         hurried, batch = should_stop(), FIRST_BATCH
         while True:
-            group, item = divmod(int(ceilings.argmax()), len(everything))
+            group, item = divmod(int(ceilings.argmax()), ceilings.shape[1])
             if hurried or not stale[group, item]:
                 break
-            _refresh(pricers[group], ceilings[group], stale[group], batch)
+            items = np.flatnonzero(stale[group])
+            if len(items) > batch:
+                items = items[np.argpartition(ceilings[group, items], -batch)[-batch:]]
+            reprice(group, items)
             batch *= 2
         sets[group].append(item)
         ceilings[:, item], stale[:, item] = -np.inf, False
@@ -40,13 +56,5 @@ def greedy(
             pricers[group] = objectives[group].gains(as_members(sets[group]))
             stale[group] = ceilings[group] > -np.inf
             if not objectives[group].submodular:
-                _refresh(pricers[group], ceilings[group], stale[group], len(everything))
+                reprice(group, np.flatnonzero(stale[group]))
     return sets
-
-
-def _refresh(pricer: Gains, ceilings: Floats, stale: Bools, batch: int) -> None:
-    """Reprice the most promising of the items whose gain is out of date."""
-    items = np.flatnonzero(stale)
-    if len(items) > batch:
-        items = items[np.argpartition(ceilings[items], -batch)[-batch:]]
-    ceilings[items], stale[items] = pricer(items), False

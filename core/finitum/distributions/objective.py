@@ -31,6 +31,8 @@ class Objective(ABC):
     item_count: int
     submodular = True
     """Whether it is monotone, with gains that never grow with the set. Bounds rest on this."""
+    batch = 4096
+    """How many items to price between two looks at the clock."""
 
     @abstractmethod
     def value(self, members: Ints) -> float:
