@@ -50,7 +50,7 @@ def sold(sale: Sale, outcome: Outcome, bound: Fraction | None) -> Answer:
     unsold = (book.supply - packages.sum(axis=0)).tolist()
     levels = ["price", *(level.name for level in book.tie_breakers)]
     return nothing_sold("optimal" if outcome.proven else "feasible", bound) | {
-        "value": [exact_text(v) for v in (sale.instance.gross(sale.net_value, book), *totals)],
+        "value": [exact_text(v) for v in (sale.instance.gross(sale.net_value), *totals)],
         "levels": levels,
         "tied": outcome.tied,
         "decided_at": outcome.decided_at,

@@ -146,7 +146,8 @@ def _draw_payments(scenarios: list[_Scenario], several: bool, figure: Figure) ->
         rest = [amounts for _, amounts in ranked[CHARTED_PAYERS:]]
         ranked[CHARTED_PAYERS:] = [(f"{len(rest)} others", list(map(sum, zip(*rest, strict=True))))]
     figure.set_figheight(1.4 + 0.26 * len(scenarios))
-    axes, left, bars = figure.subplots(), [0.0] * len(scenarios), []
+    axes, left = figure.subplots(), [0.0] * len(scenarios)
+    bars: list[Any] = []
     for _, amounts in ranked:
         bars.append(axes.barh(range(len(scenarios)), amounts, left=left, edgecolor="white"))
         left = [start + amount for start, amount in zip(left, amounts, strict=True)]

@@ -26,8 +26,10 @@ class Instance:
     capacity: Ints
     values: Ints
     """Levels by bids: the price net of reserve, then the tie-breakers."""
-    value_unit: int
-    """The money units that one step of `values[0]` stands for."""
+    net_unit: Fraction
+    """The money that one step of `values[0]` stands for."""
+    all_reserves: Fraction
+    """The reserve price of the whole supply."""
     bid_numbers: Ints
     """Each bid's place in the bid book."""
     row_numbers: Ints
@@ -70,9 +72,9 @@ class Instance:
         best = np.flatnonzero(by_bid == np.maximum.reduceat(by_bid, self.starts[:-1])[self.owners])
         return best[np.searchsorted(best, self.starts[:-1])]
 
-    def gross(self, net: int, book: BidBook) -> Fraction:
+    def gross(self, net: int) -> Fraction:
         """A total of `values[0]` as money, with the reserve of the whole supply."""
-        return (net * self.value_unit + int(book.supply @ book.reserves)) * book.money_unit
+        return net * self.net_unit + self.all_reserves
 
     def keeping(self, kept: Bools | Ints) -> Instance:
         """The same auction with fewer bids, at least one a bidder."""
@@ -122,7 +124,8 @@ def build_instance(book: BidBook) -> Instance:
         usage=np.ascontiguousarray(usage if len(rows) == len(capacity) else usage[:, rows]),
         capacity=np.array([capacity[row] for row in rows], np.int64),
         values=values // factors[:, None],
-        value_unit=int(factors[0]),
+        net_unit=int(factors[0]) * book.money_unit,
+        all_reserves=int(book.supply @ book.reserves) * book.money_unit,
         bid_numbers=np.arange(len(net_prices)),
         row_numbers=np.array(rows, np.int64),
     )

@@ -47,7 +47,7 @@ class AuctionSolver(Solver[Auction]):
             sale = Sale(book, strategy, strategy.instance.checked(outcome.allocation))
         elif outcome.proven:
             context.note(f"No allocation meets {self._conflict(book, instance, context)}.")
-        answer = _settle(problem, book, strategy, outcome, sale)
+        answer = _settle(problem, strategy, outcome, sale)
         if self.proof:
             with context.preparing():
                 from finitum_auctions.proof.writer import attach_proof
@@ -93,15 +93,13 @@ class AuctionSolver(Solver[Auction]):
         return "these limits within the supply: " + "; ".join(culprits)
 
 
-def _settle(
-    problem: Auction, book: BidBook, strategy: Strategy, outcome: Outcome, sale: Sale | None
-) -> Answer:
+def _settle(problem: Auction, strategy: Strategy, outcome: Outcome, sale: Sale | None) -> Answer:
     """Apply the aggregate reserve, and price the winners if they are proven."""
     instance, note = strategy.instance, strategy.context.note
-    bound = None if outcome.bound is None else instance.gross(outcome.bound, book)
+    bound = None if outcome.bound is None else instance.gross(outcome.bound)
     if sale is None:
         return answers.nothing_sold("infeasible" if outcome.proven else "unknown", bound)
-    value = instance.gross(sale.net_value, book)
+    value = instance.gross(sale.net_value)
     bound = value if outcome.proven else bound
     if problem.aggregate_reserve is not None and value < problem.aggregate_reserve:
         if bound is None or bound >= problem.aggregate_reserve:

@@ -29,7 +29,7 @@ class Sale:
         self.strategy = strategy
         self.instance = strategy.instance
         self.allocation = allocation
-        self.net_unit = self.instance.value_unit * book.money_unit
+        self.net_unit = self.instance.net_unit
         self.net_value = int(self.instance.values[0, allocation].sum())
         chosen = self.instance.bid_numbers[allocation]
         self.winner_numbers = np.flatnonzero(self._wins_something(chosen))
@@ -79,12 +79,12 @@ class Sale:
 
     def describe_offer(self, allocation: Ints, absent: list[int]) -> dict[str, object]:
         """An allocation's bids and value, with the absent bidders' packages at their reserve."""
-        book, present = self.book, np.ones(len(allocation), bool)
+        present = np.ones(len(allocation), bool)
         present[absent] = False
         net = int(self.instance.values[0, allocation[present]].sum())
         chosen = self.instance.bid_numbers[allocation[present]]
         return {
-            "value": exact_text(self.instance.gross(net, book)),
+            "value": exact_text(self.instance.gross(net)),
             "bids": [self.locate(bid) for bid in chosen[self._wins_something(chosen)].tolist()],
         }
 

@@ -44,12 +44,12 @@ class Crew:
         self.leader.cursor["skims"] = 0
         self._briefed = 1
 
-    def explore(self, root: Subtree, haul: Haul, aim: int, budget: float = float("inf")) -> bool:
+    def explore(self, root: Subtree, haul: Haul, aim: int) -> bool:
         """Find everything that reaches both `aim` and the haul's target; false if cut short."""
         self.leader.load([root])
         busy, spent = [self.leader], 0
         while busy:
-            if spent >= budget or self.context.should_stop():
+            if self.context.should_stop():
                 return False
             shift = min(max(SHIFT, spent // 16), LONGEST_SHIFT)
             for walker in busy:

@@ -10,6 +10,7 @@ import numpy as np
 from finitum.arrays import Bools
 from finitum_auctions.search.crew import Crew
 from finitum_auctions.search.haul import Haul
+from finitum_auctions.search.heuristics import fill_greedily, search_nearby
 from finitum_auctions.search.walker import Experience
 
 FIRST_GAP = 1e-4
@@ -18,8 +19,8 @@ PASS_GROWTH = 4.0
 """Each pass should take about this many times the nodes of the one before."""
 FEW_ALLOCATIONS_BITS = 30
 """A root that leaves fewer than 2**30 allocations is quicker to search in one pass."""
-DIVE_AFTER = 200_000_000
-"""After this much work with nothing found, dive for an allocation to show if stopped."""
+LONG_PASS = 300_000_000
+"""After a pass of this much work, a run may well be stopped, so it looks for an incumbent."""
 
 
 class Hunt:
@@ -40,27 +41,36 @@ class Hunt:
         self.top = self.bound
 
     def run(self, report: Callable[[Hunt], None] | None = None) -> Hunt:
-        """Search until the haul's best is proven, or the run must stop."""
-        crew, haul, top = self.crew, self.haul, self.bound
+        """Search until the haul's best is proven, or the run must stop.
+
+        With `report`, a user is waiting for this answer, and wants a good one even if stopped.
+        """
+        crew, haul, top = self.crew, self.haul, self.top
         gap, last_gap, last_nodes = FIRST_GAP * crew.reach, 0.0, 0
         if self.root and np.log2(np.diff(self.root.ends)).sum() < FEW_ALLOCATIONS_BITS:
             gap = math.inf
-        dive_at = crew.total("work") + DIVE_AFTER
         while self.root and self.bound >= haul.target:
-            if haul.best_value is None and crew.total("work") > dive_at:
-                crew.explore(self.root, haul, haul.target, budget=DIVE_AFTER)
             if report:
                 report(self)
             # A pass that nearly reaches the incumbent is better spent on reaching it.
             aim = haul.target if top - haul.target < 1.15 * gap else top - int(gap)
-            before = crew.total("nodes")
-            if not crew.explore(self.root, haul, aim):
+            nodes, work = crew.total("nodes"), crew.total("work")
+            finished = crew.explore(self.root, haul, aim)
+            nodes, work = crew.total("nodes") - nodes, crew.total("work") - work
+            if finished:
+                self.bound = max(aim, haul.target) - 1
+            if report and self.bound >= haul.target and (work > LONG_PASS or not finished):
+                self._seek_incumbent(work // 3)
+            if not finished:
                 return self
-            self.bound = max(aim, haul.target) - 1
-            nodes = crew.total("nodes") - before
             gap, last_gap, last_nodes = _next_gap(gap, nodes, last_gap, last_nodes), gap, nodes
         self.proven = True
         return self
+
+    def _seek_incumbent(self, work: int) -> None:
+        if (greedy := fill_greedily(self.crew, self.haul.values, self.duals)) is not None:
+            self.haul.add(greedy)
+        search_nearby(self.crew, self.haul, work)
 
 
 def _next_gap(gap: float, nodes: int, last_gap: float, last_nodes: int) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 
 from finitum import Context, Relaxation
 from finitum.arrays import Bools, Ints
+from finitum.output.formats import cell_text
 from finitum_auctions.instance import Instance
 from finitum_auctions.search.crew import LONGEST_SHIFT, Crew
 from finitum_auctions.search.haul import Haul, Trawl
@@ -61,8 +62,6 @@ class TreeSearch(Strategy):
                 bound = hunt.bound if haul.best_value is None else max(hunt.bound, haul.best_value)
                 self._remember(hunt)
             if not hunt.proven:
-                if self.instance.fits(self.instance.lightest):
-                    contenders.append(self.instance.lightest)
                 return Outcome(Outcome.among(values, contenders).allocation, False, bound)
             if last or haul.best_value is None or len(haul.best) <= TIES_LISTED:
                 break
@@ -125,9 +124,15 @@ class TreeSearch(Strategy):
         self.experience = Experience(costs, hunt.duals, hunt.crew.reach)
 
     def _report(self, level: int, hunt: Hunt) -> None:
+        best, bound = hunt.haul.best_value, hunt.bound
         stage = f"Tie-breaker {level}" if level else "Winners"
-        best = "none yet" if hunt.haul.best_value is None else f"{hunt.haul.best_value:,}"
-        self.context.progress(f"{stage}: best {best}, bound {hunt.bound:,}")
+        if level or not self.context.on_progress:
+            self.context.progress(stage)
+            return
+        found = "none yet" if best is None else cell_text(self.instance.gross(best))
+        self.context.progress(
+            f"{stage}: best {found}, bound {cell_text(self.instance.gross(bound))}"
+        )
 
     @contextmanager
     def _counting(self, crew: Crew) -> Iterator[None]:
