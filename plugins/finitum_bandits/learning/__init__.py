@@ -1,0 +1,1 @@
+"""The built-in bandits and the simulator, as kernels. Their modules import numba."""

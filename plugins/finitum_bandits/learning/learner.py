@@ -1,0 +1,119 @@
+"""The learner behind every built-in bandit."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from finitum.arrays import Floats, Ints
+from finitum.distributions import Distributions, best_set
+from finitum.interfaces.bandit import Game, Learner, Steps
+from finitum_bandits.learning import feedback, oracles
+from finitum_bandits.learning.memory import VALUE, WINS, Memory, has_room, with_room
+
+Rows = list[list[float]]
+
+
+class SubArmLearner(Learner):
+    """A `Memory`, and the kernels that work on it."""
+
+    def __init__(
+        self,
+        rule: int,
+        exploration: float,
+        exact: bool,
+        game: Game,
+        random: Generator,
+        state: Mapping[str, Any] | None,
+    ) -> None:
+        saved = state["arms"] if state is not None else [None] * game.arms
+        arms = [arm or {"seen": [], "unseen_failures": 0, "history": []} for arm in saved]
+        starts, sub_arms = _ledger([_sub_arms(arm, game) for arm in arms], game)
+        history_starts, history = _ledger([arm["history"] for arm in arms], game)
+        rounds = int(state["rounds"]) if state else 0
+        # Kernels do not check their indices, so a damaged file must stop here.
+        if len(arms) != game.arms or rounds < 0:
+            raise ValueError("the arms or rounds are miscounted")
+        memory = Memory(
+            rule=rule,
+            exploration=exploration,
+            max_value=float(game.max_value),
+            two_point=game.two_point,
+            ordered_ties=game.ordered_ties,
+            ranks=np.array(game.ranks or [0] * game.arms, np.int64),
+            rounds=np.array([rounds], np.int64),
+            starts=starts,
+            sub_arms=sub_arms,
+            history_starts=history_starts,
+            history=history,
+            values=np.empty(0),
+            chances=np.empty(0),
+            order=np.arange(game.arms),
+            worth=np.zeros((game.arms + 1, game.size + 1)),
+        )
+        self._memory, self._random = with_room(memory), random
+        self._chosen = np.empty(game.size, np.int64)
+        self._searches = exact and not game.two_point
+        self._select = oracles.select_greedily
+        if game.two_point:
+            self._select = oracles.select_two_point if exact else oracles.select_two_point_greedily
+
+    def select(self) -> list[int]:
+        if self._searches:
+            names = tuple(map(str, range(len(self._memory.order))))
+            arms = Distributions(names, *oracles.estimated_arms(self._memory, self._random))
+            return best_set(arms, len(self._chosen))[0]
+        self._select(self._memory, self._random, self._chosen)
+        chosen: list[int] = self._chosen.tolist()
+        return chosen
+
+    def update(self, played: Sequence[int], winner: int | None, value: float) -> None:
+        arms, place = np.array(played, np.int64), -1 if winner is None else winner
+        if not feedback.update(self._memory, arms, place, float(value)):
+            self._memory = with_room(self._memory)
+
+    def state(self) -> dict[str, Any]:
+        memory = self._memory
+        arms = [
+            {
+                "seen": [row for row in sub_arms if row[WINS]],
+                "unseen_failures": 0.0 if sub_arms[-1][WINS] else sub_arms[-1][-1],
+                "history": [] if sub_arms[-1][WINS] else history,
+            }
+            for sub_arms, history in zip(
+                _rows(memory.starts, memory.sub_arms),
+                _rows(memory.history_starts, memory.history),
+                strict=True,
+            )
+        ]
+        return {"rounds": int(memory.rounds[0]), "arms": arms}
+
+    def kernel(self) -> Steps | None:
+        if self._searches:
+            return None
+        if not has_room(self._memory):
+            self._memory = with_room(self._memory)
+        return Steps(self._select, feedback.update, self._memory)
+
+
+def _sub_arms(arm: Mapping[str, Any], game: Game) -> Rows:
+    seen = list(arm["seen"])
+    if (game.two_point and len(seen) > 1) or not all(row[WINS] > 0 for row in seen):
+        raise ValueError("an arm has values that it cannot have won with")
+    return seen if game.two_point and seen else [*seen, [np.inf, 0, arm["unseen_failures"]]]
+
+
+def _ledger(arms: list[Rows], game: Game) -> tuple[Ints, Floats]:
+    starts = np.cumsum([0, *map(len, arms)])
+    rows = np.array([row for rows in arms for row in rows], np.float64).reshape(starts[-1], 3)
+    values, counts = rows[:, VALUE], rows[:, 1:]
+    falls = np.flatnonzero(values[1:] <= values[:-1]) + 1
+    in_range = (rows >= 0).all() and (values[values < np.inf] <= game.max_value).all()
+    if not (in_range and np.isfinite(counts).all() and set(falls.tolist()) <= set(starts.tolist())):
+        raise ValueError("a value or count is out of range or out of order")
+    return starts, rows
+
+
+def _rows(starts: Ints, ledger: Floats) -> list[Rows]:
+    return [rows.tolist() for rows in np.split(ledger[: starts[-1]], starts[1:-1])]

@@ -1,0 +1,102 @@
+"""The loop of the simulator, which runs compiled or as it is."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from finitum.arrays import Floats, Ints
+from finitum.distributions.sweeps import sweep
+from finitum.kernels import kernel
+from finitum_bandits.learning.oracles import LARGEST_ONLY
+
+World = tuple[Ints, Floats, Floats, Floats]
+"""The arms' `starts`, `values` and `probabilities`, then each atom's cumulative probability."""
+ROUNDS, NEXT_MARK = range(2)
+"""The places in `clock`."""
+
+
+def play(
+    select: Callable[..., None],
+    update: Callable[..., bool],
+    state: Any,
+    random: Generator,
+    world: World,
+    streams: Ints,
+    best_value: float,
+    chosen: Ints,
+    clock: Ints,
+    until: int,
+    marks: Ints,
+    regrets: Floats,
+    plays: Ints,
+) -> None:
+    """Play up to round `until`, or until the learner asks for a pause.
+
+    The rounds after mark m - 1 and up to mark m add to `regrets[m]` and `plays[m]`.
+    """
+    starts, values, probabilities, cumulative = world
+    priced, gap = np.full(len(chosen), -1), 0.0
+    may_go_on = True
+    while may_go_on and clock[ROUNDS] < until:
+        select(state, random, chosen)
+        winner, value = draw_round(starts, values, cumulative, streams, clock[ROUNDS], chosen)
+        may_go_on = update(state, chosen, winner, value)
+        mark = clock[NEXT_MARK]
+        if count_plays(chosen, priced, plays, mark):
+            gap = shortfall(starts, values, probabilities, chosen, best_value)
+        regrets[mark] += gap
+        clock[ROUNDS] += 1
+        if clock[ROUNDS] == marks[mark]:
+            clock[NEXT_MARK] += 1
+
+
+@kernel(_nrt=False)
+def count_plays(chosen: Ints, previous: Ints, plays: Ints, row: int) -> bool:
+    """Count a selection, keep it as `previous`, and say whether it differs from the last."""
+    changed = False
+    for place in range(len(chosen)):
+        plays[row, chosen[place]] += 1
+        changed |= chosen[place] != previous[place]
+        previous[place] = chosen[place]
+    return changed
+
+
+@kernel
+def shortfall(
+    starts: Ints, values: Floats, probabilities: Floats, chosen: Ints, best_value: float
+) -> float:
+    """How far a set's expected maximum lies below the best. Rounding error counts as nothing."""
+    gap = best_value - sweep(starts, values, probabilities, chosen, LARGEST_ONLY)[0]
+    return gap if gap > 1e-12 * best_value else 0.0
+
+
+@kernel(_nrt=False)
+def draw_round(
+    starts: Ints, values: Floats, cumulative: Floats, streams: Ints, turn: int, chosen: Ints
+) -> tuple[int, float]:
+    """The winner, or -1, and its value. Of equal outcomes the first in `chosen` wins."""
+    winner, highest = -1, 0.0
+    for place in range(len(chosen)):
+        arm = chosen[place]
+        uniform = _uniform(streams[arm], turn)
+        low, high = starts[arm], starts[arm + 1] - 1
+        while low < high:
+            middle = (low + high) // 2
+            if uniform < cumulative[middle]:
+                high = middle
+            else:
+                low = middle + 1
+        if values[low] > highest:
+            winner, highest = arm, values[low]
+    return winner, highest
+
+
+@kernel(inline="always")
+def _uniform(stream: int, turn: int) -> float:
+    """SplitMix64 at a given position, so that an outcome does not depend on what was played."""
+    bits = np.uint64(stream) + np.uint64(turn) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return float((bits ^ (bits >> np.uint64(31))) >> np.uint64(11)) * 2.0**-53
