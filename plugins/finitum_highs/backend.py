@@ -22,6 +22,8 @@ _FEASIBLE = 2
 def solve_program(program: Program, should_stop: Callable[[], bool] | None) -> Solution:
     highs = open_model(program)
     is_mip = program.integer is not None and bool(program.integer.any())
+    if is_mip:
+        highs.setOptionValue("presolve", "off")  # it calls some feasible programs infeasible
     incumbents: list[Floats] = []
     if should_stop:
         highs.HandleUserInterrupt = True

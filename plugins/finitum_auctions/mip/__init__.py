@@ -1,1 +1,38 @@
-"""Auctions on any general integer-programming back end."""
+"""Auction solvers on general MIP back ends: one for each that is registered."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, ClassVar
+
+import attrs
+
+from finitum import Backend, Context, Solver, hookimpl
+from finitum_auctions.instance import Instance
+from finitum_auctions.mip.sequence import MipSequence
+from finitum_auctions.solver import AuctionSolver
+from finitum_auctions.strategy import Strategy
+
+__all__ = ["MipSequence", "MipSolver", "solver_on"]
+
+
+@attrs.frozen(kw_only=True)
+class MipSolver(AuctionSolver):
+    """One integer program for each level of the tie-break, on a general back end."""
+
+    backend: ClassVar[type[Backend]]
+
+    def open(self, instance: Instance, context: Context) -> Strategy:
+        return MipSequence(instance, context, self.backend())
+
+
+@cache
+def solver_on(backend: type[Backend]) -> type[MipSolver]:
+    """The auction solver that has the back end's name."""
+    about = f"Integer programs on the back end {backend.name}, each answer checked in integers."
+    members = {"name": backend.name, "backend": backend, "__doc__": about, "__module__": __name__}
+    return attrs.frozen(kw_only=True)(type(f"{backend.__name__}Solver", (MipSolver,), members))
+
+
+@hookimpl
+def finitum_solvers(backends: Sequence[type[Backend]]) -> list[type[Solver[Any]]]:
+    return [solver_on(backend) for backend in backends]
