@@ -1,0 +1,174 @@
+"""From time stamps to the snapshots that they fall in."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from finitum import InputError, OptionError
+from finitum.arrays import Floats, Ints
+from finitum.tables import Times
+
+Gaps = Literal["empty", "skip"]
+
+MOST_SNAPSHOTS = 100_000
+_DAY = 86_400
+_SECONDS = {
+    **dict.fromkeys(("s", "sec", "second"), 1),
+    **dict.fromkeys(("min", "minute"), 60),
+    **dict.fromkeys(("h", "hr", "hour"), 3600),
+    **dict.fromkeys(("d", "day"), _DAY),
+    **dict.fromkeys(("w", "week"), 7 * _DAY),
+}
+_MONTHS = {"mo": 1, "month": 1, "quarter": 3, "y": 12, "year": 12}
+_SLACK = 1e-6
+"""In windows. It keeps 0.3 out of the window that ends at 0.1 + 0.2."""
+
+
+class Bins(NamedTuple):
+    """Each row's snapshot, or -1 if it is left out; and when each snapshot starts."""
+
+    snapshots: Ints
+    labels: list[float | str]
+
+
+def as_waves(times: Times, gaps: Gaps | None, notes: list[str]) -> Bins:
+    """One snapshot for each distinct time, and an empty one for each hole in an even series."""
+    stamps, codes = np.unique(times.values, return_inverse=True)
+    as_listed = Bins(codes, _labels(stamps[: _count(len(stamps))], times.dated))
+    if gaps == "skip" or len(stamps) < 3:
+        return as_listed
+    monthly = times.dated and bool((np.diff(stamps) >= 28 * _DAY).all()) and _same_day(stamps)
+    scale = _months(stamps) if monthly else stamps
+    step = float(np.diff(scale).min())
+    places = (scale - scale[0]) / step
+    if np.abs(places - places.round()).max() > _SLACK:
+        if gaps == "empty" or len(codes) < 2 * len(stamps):
+            raise InputError(
+                "the times are unevenly spaced; set `window` to bin them, "
+                'or `gaps = "skip"` to make each distinct time one snapshot'
+            )
+        notes.append(
+            f"The {len(stamps):,} distinct times are unevenly spaced. Each is one snapshot; "
+            "set `window` to bin them instead."
+        )
+        return as_listed
+    count = round(places[-1]) + 1
+    if count == len(stamps):
+        return as_listed
+    if gaps is None and count > 2 * len(stamps):
+        raise InputError(
+            f"at the closest spacing of the times, only {len(stamps):,} of {count:,} snapshots "
+            'have an edge; set `window` to bin them, `gaps = "empty"` to keep the empty ones, '
+            'or `gaps = "skip"` to leave them out'
+        )
+    notes.append(
+        f"Snapshots with no row count as empty: {count - len(stamps):,} of {count:,}. "
+        'If they were not observed, set `gaps = "skip"`.'
+    )
+    grid = scale[0] + step * np.arange(_count(count))
+    labels = _labels(_month_starts(grid) if monthly else grid, times.dated)
+    for place, label in zip(places.round().astype(int), as_listed.labels, strict=True):
+        labels[place] = label
+    return Bins(places.round().astype(np.int64)[codes], labels)
+
+
+def in_windows(
+    times: Times, window: float | str, start: float | None, end: float | None, notes: list[str]
+) -> Bins:
+    """Whole windows from `start` to `end`, by default the span of the times."""
+    stamps = np.unique(times.values)
+    width, monthly = _width(window, times, notes)
+    # A stamp stands for one tick of its clock: days 1 to 14 fill two weeks.
+    tick = float(np.diff(stamps).min()) if len(stamps) > 1 else 0.0
+    scale: Callable[[Floats], Floats] = _months if monthly else np.asarray
+    if monthly and start is not None and _month_starts(_months(np.array([start])))[0] != start:
+        raise OptionError("must be the first of a month, as `window` counts months", "start")
+    first, last, after, stop = scale(
+        np.array([stamps[0] if start is None else start, stamps[-1], stamps[-1] + tick, end or 0])
+    )
+    if end is None:
+        stop = max(after, last + 1) if monthly and tick >= 28 * _DAY else after
+    count = math.floor((stop - first) / width + _SLACK)
+    if end is None:
+        count = min(count, math.floor((last - first) / width + _SLACK) + 1)
+    if count < 2:
+        raise OptionError(
+            f"gives {max(count, 0)} whole windows, and a series needs two; "
+            "shorten it, or move `start` or `end`",
+            "window",
+        )
+    grid = first + width * np.arange(_count(count))
+    snapshots = np.floor((scale(times.values) - first) / width + _SLACK).clip(-1, count)
+    if early := np.count_nonzero(snapshots < 0):
+        notes.append(f"Rows before `start` were left out: {early:,}.")
+    if late := np.count_nonzero(snapshots == count):
+        where = "in a partial last window" if end is None else "after the last whole window"
+        notes.append(f"Rows {where} were dropped: {late:,}. `end` says when observation stopped.")
+    snapshots[snapshots == count] = -1
+    labels = _labels(_month_starts(grid) if monthly else grid, times.dated)
+    return Bins(snapshots.astype(np.int64), labels)
+
+
+def _width(window: float | str, times: Times, notes: list[str]) -> tuple[float, bool]:
+    """A window's length, and whether that is in months."""
+    if not isinstance(window, str):
+        if not 0 < window < math.inf:
+            raise OptionError("must be above 0", "window")
+        if times.dated:
+            if window < 60 or (window % _DAY and not (times.values % _DAY).any()):
+                raise OptionError(
+                    f'the times are dates: give a unit, as in "{window:g} days"', "window"
+                )
+            notes.append(f"`window` was read as {window:g} seconds.")
+        return window, False
+    match = re.fullmatch(r"\s*(\d+\.?\d*)?\s*([a-z]+?)s?\s*", window.lower())
+    amount, unit = (float(match[1] or 1), match[2]) if match else (0.0, "")
+    if amount and unit in _SECONDS:
+        if not times.dated:
+            notes.append("The times were read as seconds, since `window` has a unit.")
+        return amount * _SECONDS[unit], False
+    if amount and unit in _MONTHS and amount.is_integer():
+        if not times.dated:
+            raise OptionError("months and years need dates; give a plain number", "window")
+        return amount * _MONTHS[unit], True
+    raise OptionError(
+        f"cannot read {window!r}; give a number, or a count of seconds, minutes, hours, days, "
+        'weeks, months or years, as in "2 hours"',
+        "window",
+    )
+
+
+def _count(count: int) -> int:
+    if count > MOST_SNAPSHOTS:
+        raise InputError(
+            f"the times give {count:,} snapshots, and the limit is {MOST_SNAPSHOTS:,}; "
+            "set a longer `window`"
+        )
+    return count
+
+
+def _months(seconds: Floats) -> Floats:
+    return np.floor(seconds).astype("datetime64[s]").astype("datetime64[M]").astype(np.float64)
+
+
+def _month_starts(months: Floats) -> Floats:
+    return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.float64)
+
+
+def _same_day(stamps: Floats) -> bool:
+    """Whether the stamps are on one day of their months, counted from either end."""
+    months = _months(stamps)
+    return any(np.ptp(stamps - _month_starts(months + side)) == 0 for side in (0, 1))
+
+
+def _labels(stamps: Floats, dated: bool) -> list[float | str]:
+    if not dated:
+        return [int(s) if s.is_integer() else float(f"{s:.15g}") for s in stamps.tolist()]
+    pattern = "%Y-%m-%d %H:%M:%S" if (stamps % _DAY).any() else "%Y-%m-%d"
+    return [datetime.fromtimestamp(stamp, UTC).strftime(pattern) for stamp in stamps]

@@ -1,0 +1,192 @@
+"""Goodness of fit: step 8 of Schwartz's section 2.6, and the symmetry that it cannot see."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import attrs
+import numpy as np
+
+from finitum import Context, Fiber, Sampler
+from finitum.arrays import Floats, Ints
+from finitum.provenance import name_of
+from finitum_networks.sampling import CountFiber, Direct, conditional_test
+from finitum_networks.sampling.tally import TIE, at_least
+from finitum_networks.series.dyadic import DyadicModel
+from finitum_networks.series.estimation import Estimates, Model
+from finitum_networks.series.loyalty import LoyaltyModel
+from finitum_networks.series.simulation import RunawayError, run_chain
+from finitum_networks.series.snapshots import Series
+from finitum_networks.series.switching import DegreeFiber, Switch
+from finitum_networks.series.terms import Density, Stability, has_two_rates
+
+STATISTICS = ("repeats", "degrees", "steps", "mixing", "dissolved")
+"""The columns of `summaries.summarise`."""
+
+_USUAL_SAMPLES = (999, 499, 199, 99, 39)
+_BUDGET = 1_000_000
+"""The default is the most samples that take this much work, counted in edges and nodes."""
+_STEP_WORK = 400
+_RUNAWAY = 20
+"""A bootstrap gives up on a series with this many times the observed edges."""
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class FitTest:
+    """The test of one fitted model."""
+
+    model: Model
+    sampler: Sampler | None
+    samples: int | None
+    context: Context
+
+    def run(self, estimates: Estimates | None) -> dict[str, Any]:
+        model, series = self.model, self.model.series
+        kinds = [type(term) for term in model.terms] if isinstance(model, DyadicModel) else []
+        is_conditional = kinds in ([], [Density], [Stability])
+        report: dict[str, Any] = {
+            "method": "conditional" if is_conditional else "bootstrap",
+            "of": "edges" if kinds == [Density] else "changes",
+            "sampler": None,
+            "samples": 0,
+            "p_value": None,
+            "worst": None,
+            "statistics": {},
+            "reason": None,
+            "symmetry": _symmetry(series, assumed=kinds in ([], [Stability])),
+        }
+        if not kinds:
+            report["symmetry"]["p_value"] = None
+        if self.samples == 0 or estimates is None:
+            return report | {"reason": "not run"}
+        names = ["repeats", "degrees", "steps"]
+        if isinstance(model, LoyaltyModel):
+            names = ["repeats", "steps", "mixing", *(["degrees"] if model.types else [])]
+            report["sampler"], table = self._keeping_degrees(model)
+            if len(table) > 1:
+                dissolved = table[:, [STATISTICS.index("dissolved")]]
+                report["symmetry"]["p_value"] = _rank(_departures(dissolved)[:, 0])
+        elif is_conditional:
+            layers = series.snapshots[1:] if kinds == [Density] else series.changes
+            cells = _cells(layers)
+            fiber = CountFiber([series.dyads.count * len(layers)], [len(cells)])
+            report["sampler"], table = self._conditional(self.sampler or Direct(), fiber, cells, 1)
+        elif not estimates.unique:
+            return report | {"reason": "not run, since the bootstrap needs finite estimates"}
+        else:
+            try:
+                table = self._bootstrap(estimates.values)
+            except RunawayError:
+                reason = f"the fitted model runs away, to over {_RUNAWAY} times the observed edges"
+                return report | {"reason": reason}
+        return report | _conclusion(names, table[:, [STATISTICS.index(name) for name in names]])
+
+    def _keeping_degrees(self, model: LoyaltyModel) -> tuple[str, Floats]:
+        series, sampler = model.series, self.sampler or Switch()
+        if model.types is None:
+            types, traits = np.arange(series.dyads.nodes), np.log1p(model.degrees) / 4
+        else:
+            types, traits = model.classes, model.classes.astype(np.float64)
+        degrees = np.bincount(types, model.degrees).astype(np.int64)
+        fiber = DegreeFiber(series.dyads, len(series) - 1, types, degrees)
+        return self._conditional(sampler, fiber, _cells(series.changes), 3, traits)
+
+    def _conditional(
+        self, sampler: Sampler, fiber: Fiber, cells: Ints, cost: int, traits: Floats | None = None
+    ) -> tuple[str, Floats]:
+        """The sampler's name; and the observed statistics, then those of each sample."""
+        series = self.model.series
+        statistic = partial(self._summarise, traits=traits)
+        samples = self._samples(cost * len(cells) + series.dyads.nodes + len(series))
+        first = conditional_test(
+            sampler, fiber, cells, statistic, samples=samples, context=self.context
+        )
+        columns = [np.append(test.statistic, test.values) for test in (first, *first.others)]
+        return name_of(sampler), np.column_stack(columns)
+
+    def _bootstrap(self, values: Floats) -> Floats:
+        """The observed statistics, then those of series drawn from the fitted model."""
+        assert isinstance(self.model, DyadicModel)
+        series, terms, context = self.model.series, self.model.terms, self.context
+        edges, steps = int(series.sizes.sum()), len(series) - 1
+        work = edges + series.dyads.nodes + _STEP_WORK * steps
+        samples = self._samples(work if has_two_rates(terms) else 2 * work)
+        random, most_edges = np.random.default_rng(context.seed), _RUNAWAY * edges + 10_000
+        rows = [self._summarise(_cells(series.changes)[None])]
+        while len(rows) <= samples and not context.should_stop():
+            drawn = run_chain(series, terms, values, steps, random, most_edges, context.should_stop)
+            if len(drawn) == len(series):
+                rows.append(self._summarise(_cells(drawn.changes)[None]))
+                context.progress(f"{len(rows) - 1:,} of {samples:,} samples")
+        return np.concatenate(rows)
+
+    def _samples(self, work: int) -> int:
+        affordable = (count for count in _USUAL_SAMPLES if count * work <= _BUDGET)
+        return self.samples or next(affordable, _USUAL_SAMPLES[-1])
+
+    def _summarise(self, states: Ints, traits: Floats | None = None) -> Floats:
+        from finitum_networks.series.summaries import summarise
+
+        series = self.model.series
+        traits = np.empty(0) if traits is None else traits
+        layers, first = len(series) - 1, series.snapshots[0]
+        return summarise(np.sort(states), series.dyads.starts, layers, first, traits)
+
+
+def _cells(layers: Sequence[Ints]) -> Ints:
+    numbers = np.arange(len(layers)).repeat([len(graph) for graph in layers])
+    return np.concatenate(layers) * len(layers) + numbers
+
+
+def _departures(table: Floats) -> Floats:
+    """Distances from the mean, in deviations. All rows count alike, which keeps ranks valid."""
+    spread = table.std(axis=0)
+    varies = spread > TIE * np.abs(table).max(axis=0)
+    return np.abs(table - table.mean(axis=0)) / np.where(varies, spread, np.inf)
+
+
+def _rank(values: Floats) -> float:
+    """The p-value of the first among them all."""
+    return float(at_least(values, values[:1]).mean())
+
+
+def _conclusion(names: Sequence[str], table: Floats) -> dict[str, Any]:
+    if len(table) == 1:
+        return {"reason": "stopped before the first sample"}
+    departures, statistics = _departures(table), {}
+    for name, column in zip(names, table.T, strict=True):
+        counts, bounds = np.histogram(column[1:].round(9), bins=20)
+        statistics[name] = {
+            "observed": float(column[0]),
+            "expected": float(column[1:].mean()),
+            "sd": float(column[1:].std()),
+            "histogram": {"counts": counts.tolist(), "bounds": bounds.tolist()},
+        }
+    return {
+        "samples": len(table) - 1,
+        "p_value": _rank(departures.max(axis=1)),
+        "worst": names[departures[0].argmax()],
+        "statistics": statistics,
+    }
+
+
+def _symmetry(series: Series, *, assumed: bool) -> dict[str, Any]:
+    """The chances of forming and dissolving, and the likelihood-ratio test that they are equal."""
+    formed, dissolved, absent, present = series.totals
+    changed, total = formed + dissolved, absent + present
+    table = (
+        (formed, absent * changed),
+        (dissolved, present * changed),
+        (absent - formed, absent * (total - changed)),
+        (present - dissolved, present * (total - changed)),
+    )
+    gain = sum(seen * math.log1p((seen * total - fit) / fit) for seen, fit in table if seen)
+    return {
+        "assumed": assumed,
+        "forming": formed / absent if absent else None,
+        "dissolving": dissolved / present if present else None,
+        "p_value": math.erfc(math.sqrt(max(gain, 0))) if absent and present else None,
+    }

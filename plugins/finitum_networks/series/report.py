@@ -1,0 +1,154 @@
+"""A fitted temporal model, explained."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from finitum import Answer, Plot, Presentation, ResultTable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+LEVEL = 0.05
+CHARTED_COEFFICIENTS = 30
+_Z = 1.959964
+_MEANINGS = {
+    "repeats": "how often a dyad recurs",
+    "degrees": "how uneven the nodes are",
+    "steps": "how uneven the transitions are",
+    "mixing": "how unlike a dyad's nodes are",
+}
+
+
+def present_answer(answer: Answer) -> Presentation:
+    loyalty = answer["terms"] == ["loyalty"]
+    parts = [
+        *_coefficients(answer["coefficients"], loyalty),
+        *_fit(answer["fit"]),
+        *_history(answer),
+    ]
+    facts = {label: fact for label, fact in _facts(answer) if fact is not None}
+    return Presentation(_headline(answer), facts, parts)
+
+
+def _headline(answer: Answer) -> str:
+    if answer["exists"] is None:
+        return "The run stopped before the model was fitted."
+    model, fit = f"The {' + '.join(answer['terms'])} model", answer["fit"]
+    if fit["symmetry"]["assumed"] and _rejects(fit["symmetry"]["p_value"]):
+        verdict = "does not fit: it takes forming and dissolving to be equally likely"
+    elif fit["p_value"] is None:
+        verdict = "was not tested for fit"
+    elif _rejects(fit["p_value"]):
+        verdict = f"does not fit (p = {fit['p_value']:.2g}), above all in {_MEANINGS[fit['worst']]}"
+    else:
+        verdict = f"is not rejected by the fit test (p = {fit['p_value']:.2g})"
+    if answer["exists"] and answer["unique"]:
+        return f"{model} {verdict}."
+    return f"{model} has estimates that are infinite or undetermined, and {verdict}."
+
+
+def _rejects(p_value: float | None) -> bool:
+    return p_value is not None and p_value <= LEVEL
+
+
+def _facts(answer: Answer) -> Iterator[tuple[str, object]]:
+    fit, symmetry = answer["fit"], answer["fit"]["symmetry"]
+    yield "Nodes", f"{answer['nodes']:,}, {'directed' if answer['directed'] else 'undirected'}"
+    yield "Transitions", answer["transitions"]
+    yield "Log-likelihood", answer["log_likelihood"]
+    yield "Estimates", answer["reason"]
+    yield "Chance that an absent edge forms", symmetry["forming"]
+    yield "Chance that an edge dissolves", symmetry["dissolving"]
+    yield "p-value for equal chances", symmetry["p_value"]
+    yield "Fit test", fit["reason"] or f"{fit['method']}, {fit['samples']:,} samples"
+
+
+def _coefficients(coefficients: dict[str, Any], loyalty: bool) -> Iterator[ResultTable | Plot]:
+    rows, finite = list[list[object]](), {}
+    for name, entry in coefficients.items():
+        estimate, error = entry["estimate"], entry["se"]
+        if error is None:
+            shown = "undetermined" if estimate is None else float(estimate)
+            rows.append([name, shown, None, None, None])
+        else:
+            rows.append([name, estimate, error, estimate - _Z * error, estimate + _Z * error])
+            finite[name] = (estimate, error)
+    meaning = (
+        "A dyad changes with log-odds the sum of its nodes' values, so a low value is loyal."
+        if loyalty
+        else "What one unit of each term adds to the log-odds that a dyad is an edge."
+    )
+    columns = ["term", "estimate", "se", "low", "high"]
+    caption = f"{meaning} Low and high bound a 95% interval."
+    yield ResultTable("coefficients", "Coefficients", columns, rows, caption)
+    if len(finite) > CHARTED_COEFFICIENTS:
+        estimates = [estimate for estimate, _ in finite.values()]
+        yield Plot("estimates", "The finite estimates", partial(_draw_spread, estimates))
+    elif len(finite) > 1:
+        yield Plot("estimates", "Estimates, with 95% intervals", partial(_draw_intervals, finite))
+
+
+def _fit(fit: dict[str, Any]) -> Iterator[ResultTable | Plot]:
+    if statistics := fit["statistics"]:
+        rows = [
+            [name, _MEANINGS[name], entry["observed"], entry["expected"], entry["sd"]]
+            for name, entry in statistics.items()
+        ]
+        yield ResultTable(
+            "fit",
+            f"Fit test on the {fit['of']}",
+            ["statistic", "measures", "observed", "expected", "sd"],
+            rows,
+            "One p-value covers them all: it ranks the largest departure among the samples.",
+        )
+        yield Plot("fit", "Observed (line) and sampled statistics", partial(_draw_fit, statistics))
+
+
+def _history(answer: Answer) -> Iterator[ResultTable | Plot]:
+    history = answer["snapshots"]
+    yield Plot("history", "Edges over time", partial(_draw_history, history))
+    rows = list(zip(*history.values(), strict=True))
+    yield ResultTable("snapshots", "Snapshots", list(history), rows, in_summary=False)
+
+
+def _draw_intervals(finite: dict[str, tuple[float, float]], figure: Figure) -> None:
+    figure.set_figheight(1 + 0.25 * len(finite))
+    axes = figure.subplots()
+    estimates, errors = np.array(list(finite.values())).T
+    axes.errorbar(estimates, range(len(finite)), xerr=_Z * errors, fmt="o", capsize=3)
+    axes.set_yticks(range(len(finite)), [name[:40] for name in finite])
+    axes.set(xlabel="log-odds", ylim=(len(finite) - 0.5, -0.5))
+
+
+def _draw_spread(estimates: list[float], figure: Figure) -> None:
+    figure.set_figheight(2.6)
+    axes = figure.subplots()
+    axes.hist(estimates, bins=30)
+    axes.set(xlabel="log-odds", ylabel="estimates")
+
+
+def _draw_fit(statistics: dict[str, Any], figure: Figure) -> None:
+    figure.set_figheight(2.4)
+    panels = figure.subplots(1, len(statistics), squeeze=False)[0]
+    for axes, (name, entry) in zip(panels, statistics.items(), strict=True):
+        axes.stairs(entry["histogram"]["counts"], entry["histogram"]["bounds"], fill=True)
+        axes.axvline(entry["observed"], color="C3")
+        axes.locator_params(nbins=4)
+        axes.set(xlabel=name, yticks=[])
+
+
+def _draw_history(history: dict[str, list[Any]], figure: Figure) -> None:
+    figure.set_figheight(3)
+    axes, times = figure.subplots(), history["time"]
+    for name in ("edges", "formed", "dissolved"):
+        counts = np.array(history[name], np.float64)
+        axes.plot(counts, label=name, marker="o" if len(times) <= 40 else None, linewidth=1.2)
+    ticks = range(0, len(times), -(-len(times) // 6))
+    axes.set_xticks(ticks, [str(times[tick])[:20] for tick in ticks])
+    axes.set_ylim(bottom=0)
+    figure.legend(loc="outside upper right", ncols=3)
