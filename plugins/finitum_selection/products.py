@@ -8,7 +8,7 @@ from finitum import InputError
 from finitum.arrays import Floats, Ints
 from finitum.context import importing
 from finitum.distributions import Distributions, Envelope, Gains, Objective
-from finitum.distributions.objective import CERTAIN
+from finitum.distributions.objective import CERTAIN, weighted_rows
 
 STEP = math.log(2) / 2
 """Between nodes in log t. The trapezoid rule's error is about `exp(-pi^2 / STEP)`, 4e-13."""
@@ -29,7 +29,7 @@ class ProductForm(Objective):
 
     def gains(self, members: Ints) -> Gains:
         left = self.weights * np.exp(-self.hazards[members].sum(axis=0))
-        return lambda candidates: self.chances[candidates] @ left
+        return lambda candidates: weighted_rows(self.chances[candidates], left)
 
     @property
     def envelope(self) -> Envelope:
@@ -37,7 +37,7 @@ class ProductForm(Objective):
 
     def replicated(self, size: int) -> Floats:
         copies = range(1, size + 1)
-        return np.array([-np.expm1(-count * self.hazards) @ self.weights for count in copies])
+        return np.array([weighted_rows(-np.expm1(-r * self.hazards), self.weights) for r in copies])
 
 
 class Total(Objective):

@@ -8,7 +8,7 @@ import attrs
 import numpy as np
 
 from finitum import Component, InputError, OptionError
-from finitum.arrays import Floats, Ints
+from finitum.arrays import Bools, Floats, Ints
 from finitum.distributions import Distributions
 from finitum_selection.sketched import Guarantee, SketchedAtoms, SketchedItems, SketchedScores
 from finitum_selection.valuations import Valuation
@@ -40,7 +40,7 @@ class NoSketch(Sketch):
 
 @attrs.frozen(kw_only=True)
 class Quantile(Sketch):
-    """Bins that narrow toward the top, each one atom that keeps the mean worth of its bin."""
+    """Bins between quantiles fitted to each item; a bin's one atom keeps its mean worth."""
 
     name = "quantile"
 
@@ -52,28 +52,32 @@ class Quantile(Sketch):
             raise OptionError("must be at least 1", "atoms")
 
     def build(self, items: Distributions, valuation: Valuation, size: int) -> SketchedItems:
-        atoms = [items.atoms(item) for item in range(len(items))]
-        if large := np.flatnonzero(np.diff(items.starts) > self.atoms).tolist():
-            tails = np.linspace(0, 1, self.atoms + 1) ** 3
-            bins = [_bins(*atoms[item], valuation, tails) for item in large]
-            values = valuation.equivalent(*map(np.concatenate, zip(*bins, strict=True)))
-            for item, row in zip(large, values.reshape(len(large), -1), strict=True):
-                atoms[item] = row, np.diff(tails)
-        return SketchedAtoms(
-            valuation=valuation, items=Distributions.from_atoms(atoms, items.names)
-        )
+        is_first = [_bin_starts(*items.atoms(item), self.atoms) for item in range(len(items))]
+        firsts = np.flatnonzero(np.concatenate(is_first))
+        counts = np.diff(firsts, append=len(items.values))
+        worths = np.add.reduceat(items.probabilities * valuation.alone(items.values), firsts)
+        worths /= np.add.reduceat(items.probabilities, firsts)
+        low, high = items.values[firsts], items.values[firsts + counts - 1]
+        values = valuation.equivalent(worths, low, high).repeat(counts)
+        return SketchedAtoms(valuation=valuation, items=items.moved(values))
 
 
-def _bins(
-    values: Floats, chances: Floats, valuation: Valuation, tails: Floats
-) -> tuple[Floats, Floats, Floats]:
-    """Each bin's mean worth, lowest value and highest value. A heavy atom may span bins."""
-    values, chances = values[::-1], chances[::-1]
-    reached = np.concatenate(([0.0], chances.cumsum()))
-    gathered = np.concatenate(([0.0], (chances * valuation.alone(values)).cumsum()))
-    worths = np.diff(np.interp(tails, reached, gathered)) / np.diff(tails)
-    lowest = values[reached[1:-1].searchsorted(tails[1:])]
-    return worths, lowest, values[reached[1:-1].searchsorted(tails[:-1], "right")]
+def _bin_starts(values: Floats, chances: Floats, bins: int) -> Bools:
+    """Which atoms open a bin, so that every bin adds about the same error.
+
+    A bin errs by its chance, times its squared width, times the density of the rival values
+    there. Equal errors mean equal steps in the cube root. Rivals are taken to thin out as
+    `1 / (value + 2 mean)^2`.
+    """
+    if len(values) <= bins or bins == 1:
+        return np.arange(len(values)) < (bins if bins == 1 else len(values))
+    gaps = (values[1:] - values[:-1]) / (values[1:] + 2 * (values @ chances))
+    lengths = np.cbrt((chances[1:] + chances[:-1]) * gaps**2)
+    # A long gap needs one edge only, so the step is shared out among the shorter ones.
+    shorter = np.sort(lengths).cumsum()[1 - bins :]
+    step = (shorter / np.arange(1, bins)).min()
+    places = (0.5 + np.minimum(lengths / step, 1 + 1e-9).cumsum()).astype(np.int64)
+    return np.concatenate(([True, places[0] > 0], places[1:] > places[:-1]))
 
 
 @attrs.frozen(kw_only=True)

@@ -7,6 +7,20 @@ import numpy as np
 
 from finitum.distributions import Distributions
 
+VALUATIONS = [
+    ("max", max),
+    ("top", lambda x: sum(sorted(x)[-2:])),
+    ({"name": "top", "h": 3}, lambda x: sum(sorted(x)[-3:])),
+    ("ces", lambda x: math.hypot(*x)),
+    ({"name": "ces", "r": 40}, lambda x: sum(v**40 for v in x) ** (1 / 40)),
+    ("power-sum", lambda x: sum(x) ** 0.5),
+    ({"name": "power-sum", "r": 0.02}, lambda x: sum(x) ** 0.02),
+    ({"name": "power-sum", "r": 0.99}, lambda x: sum(x) ** 0.99),
+    ({"name": "ces", "r": 1}, sum),
+    ({"name": "saturating", "rate": 0.3}, lambda x: 1 - math.exp(-0.3 * sum(x))),
+    ("success", lambda x: 1 - math.prod(1 - v for v in x)),
+]
+
 
 def random_items(seed, count=7, top=10.0):
     """Few atoms each, with ties, zeros and certain values among them."""

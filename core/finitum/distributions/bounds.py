@@ -7,7 +7,7 @@ import numpy as np
 
 from finitum.arrays import Bools, Floats, Ints
 from finitum.context import importing
-from finitum.distributions.objective import Envelope, Objective, as_members
+from finitum.distributions.objective import Envelope, Objective, as_members, weighted_rows
 
 Sets = Sequence[Sequence[int]]
 ROOT_STEPS = 12
@@ -103,12 +103,12 @@ def shares_of(sets: Sets, item_count: int) -> Floats:
 def upper_bound(objectives: Sequence[Objective], sets: Sets) -> float:
     """A value that no disjoint sets of the same sizes exceed. Good `sets` make it tight."""
     sizes, shares = [len(members) for members in sets], shares_of(sets, objectives[0].item_count)
-    bound = np.inf
-    if any(objective.envelope is None for objective in objectives):
-        constant, slopes = gain_plane(objectives, sets, shares == 0)
-        bound = Plane(constant, np.maximum(slopes, 0)).highest(sizes)[0]
     empty: Sets = [[] for _ in sets]
     anything = np.ones(shares.shape, np.bool_)
+    bound = gain_plane(objectives, empty, anything).highest(sizes)[0]
+    if any(objective.envelope is None for objective in objectives):
+        constant, slopes = gain_plane(objectives, sets, shares == 0)
+        bound = min(bound, Plane(constant, np.maximum(slopes, 0)).highest(sizes)[0])
     tangent = tangent_plane(objectives, empty, anything, sizes, shares, ROOT_STEPS, -np.inf)
     return float(min(bound, tangent[0]))
 
@@ -117,7 +117,7 @@ class _Curve:
     """One group's envelope, as a function of the shares of the items that may still join."""
 
     def __init__(self, envelope: Envelope, members: Sequence[int], items: Ints) -> None:
-        self.items, self.weights = items, envelope.weights
+        self.items, self.weights, self.cap = items, envelope.weights, envelope.cap
         everything = len(items) == len(envelope.hazards)
         self.hazards = envelope.hazards if everything else envelope.hazards[items]
         self.settled = envelope.hazards[as_members(members)].sum(axis=0)
@@ -126,23 +126,33 @@ class _Curve:
 
     def tangent(self, shares: Floats) -> tuple[float, Floats]:
         self.load = self._total(shares)
-        total = self.settled + self.load
-        gradient = self.weights * np.exp(-total)
-        constant = float(-self.weights @ np.expm1(-total) - gradient @ self.load)
-        # A hazard of 1 + load lifts the tangent to the ceiling; counting more would loosen it.
-        capped = np.flatnonzero((self.peaks > 1 + self.load) & (gradient > 0))
-        slopes = np.minimum(self.hazards[:, capped], 1 + self.load[capped]) @ gradient[capped]
-        gradient[capped] = 0
-        return constant, slopes + self.hazards @ gradient
+        heights, rises = _capped_poisson(self.settled + self.load, self.cap)
+        gradient = self.weights * rises
+        constant = float(self.weights @ heights - gradient @ self.load)
+        # This much hazard lifts the tangent to the cap; counting more would only loosen it.
+        ample = self.cap + self.load
+        cut = np.flatnonzero((self.peaks > ample) & (rises > 1e-12))
+        slopes = weighted_rows(np.minimum(self.hazards[:, cut], ample[cut]), gradient[cut])
+        gradient[cut] = 0
+        return constant, slopes + weighted_rows(self.hazards, gradient)
 
     def along(self, direction: Floats) -> Floats:
         """The envelope at each step length from the last tangent's point."""
         totals = self.settled + self.load + np.outer(_STEP_LENGTHS, self._total(direction))
-        heights: Floats = -np.expm1(-totals) @ self.weights
-        return heights
+        return _capped_poisson(totals, self.cap)[0] @ self.weights
 
     def _total(self, shares: Floats) -> Floats:
         held = shares[self.items]
         used = np.flatnonzero(held)
         total: Floats = held[used] @ self.hazards[used]
         return total
+
+
+def _capped_poisson(means: Floats, cap: int) -> tuple[Floats, Floats]:
+    """`E min(N, cap)`, and its derivative `P(N < cap)`."""
+    heights, chance = -cap * np.expm1(-means), np.exp(-means)
+    rises = chance
+    for number in range(1, cap):
+        chance = chance * means / number
+        heights, rises = heights - (cap - number) * chance, rises + chance
+    return heights, rises

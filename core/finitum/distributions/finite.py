@@ -14,6 +14,9 @@ from finitum.arrays import Floats, Ints
 from finitum.errors import InputError, unknown
 from finitum.tables import TableSource
 
+BLOCK = 64
+"""Items summed at a time, so that the products stay in the processor's cache."""
+
 
 class Named:
     """Items that can be looked up by name."""
@@ -60,7 +63,18 @@ class Distributions(Named):
         cls, samples: Iterable[Any], names: Iterable[object] | None = None
     ) -> Distributions:
         """Empirical distributions, from one sequence of observations an item."""
-        return cls.from_atoms(((row, None) for row in samples), names)
+        rows: Any = samples if isinstance(samples, np.ndarray) else list(samples)
+        labels = _labels(names, len(rows))
+        if getattr(rows, "ndim", 0) == 2 and rows.size and rows.dtype.kind in "fiu":
+            grid = np.sort(rows.astype(np.float64, copy=False), axis=1)
+            for item in np.flatnonzero(~((grid[:, 0] >= 0) & (grid[:, -1] < np.inf))):
+                _numbers(labels[item], "value", rows[item])
+            values, counts = grid.ravel(), np.full(len(rows), grid.shape[1])
+        else:
+            rows = [np.sort(_numbers(n, "value", row)) for n, row in zip(labels, rows, strict=True)]
+            values, counts = np.concatenate(rows), np.array([len(row) for row in rows])
+        starts = np.concatenate(([0], counts.cumsum()))
+        return cls(labels, starts, values, (1 / counts).repeat(counts)).moved(values)
 
     @classmethod
     def from_atoms(
@@ -68,13 +82,7 @@ class Distributions(Named):
     ) -> Distributions:
         """From `(values, probabilities)` an item, in any order; None means equally likely."""
         pairs = list(atoms)
-        labels = tuple(map(str, range(1, len(pairs) + 1) if names is None else names))
-        if not pairs:
-            raise InputError("there are no items")
-        if len(labels) != len(pairs):
-            raise InputError(f"there are {len(pairs)} items but {len(labels)} names")
-        if len(set(labels)) < len(labels):
-            raise InputError(f"two items are named {Counter(labels).most_common(1)[0][0]!r}")
+        labels = _labels(names, len(pairs))
         arranged = [_arranged(name, *pair) for name, pair in zip(labels, pairs, strict=True)]
         values, probabilities = zip(*arranged, strict=True)
         starts = np.cumsum([0, *map(len, values)])
@@ -90,7 +98,13 @@ class Distributions(Named):
 
     def expect(self, at_atoms: Floats) -> Floats:
         """Each item's expectation of a function, given its value at every atom."""
-        return np.add.reduceat(at_atoms * self.probabilities, self.starts[:-1])
+        parts = []
+        for first in range(0, len(self), BLOCK):
+            starts = self.starts[first : first + BLOCK + 1]
+            span = slice(starts[0], starts[-1])
+            terms = at_atoms[span] * self.probabilities[span]
+            parts.append(np.add.reduceat(terms, starts[:-1] - starts[0]))
+        return np.concatenate(parts)
 
     @cached_property
     def means(self) -> Floats:
@@ -105,6 +119,8 @@ class Distributions(Named):
         """Move each atom to a new value, in the same order. Atoms that meet become one."""
         is_first = np.concatenate(([True], values[1:] != values[:-1]))
         is_first[self.starts[:-1]] = True
+        if is_first.all():
+            return attrs.evolve(self, values=values)
         firsts = np.flatnonzero(is_first)
         merged = np.add.reduceat(self.probabilities, firsts)
         return Distributions(self.names, firsts.searchsorted(self.starts), values[firsts], merged)
@@ -129,12 +145,21 @@ def read_samples(source: TableSource) -> Distributions:
     return Distributions.from_samples(by_item, names)
 
 
+def _labels(names: Iterable[object] | None, count: int) -> tuple[str, ...]:
+    labels = tuple(map(str, range(1, count + 1) if names is None else names))
+    if not count:
+        raise InputError("there are no items")
+    if len(labels) != count:
+        raise InputError(f"there are {count} items but {len(labels)} names")
+    if len(set(labels)) < count:
+        raise InputError(f"two items are named {Counter(labels).most_common(1)[0][0]!r}")
+    return labels
+
+
 def _arranged(name: str, given_values: Any, given_probabilities: Any) -> tuple[Floats, Floats]:
     values = _numbers(name, "value", given_values)
     if given_probabilities is None:
-        values = np.sort(values)
-        edges = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1], [True])))
-        return values[edges[:-1]], (edges[1:] - edges[:-1]) / len(values)
+        given_probabilities = np.full(len(values), 1 / len(values))
     weights = _numbers(name, "probability", given_probabilities)
     if len(weights) != len(values):
         raise InputError(f"item {name!r} has {len(values)} values but {len(weights)} probabilities")

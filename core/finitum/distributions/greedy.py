@@ -53,7 +53,10 @@ def greedy(
         if len(sets[group]) == sizes[group]:
             ceilings[group], stale[group] = -np.inf, False
         elif not hurried:
-            pricers[group] = objectives[group].gains(as_members(sets[group]))
+            members = as_members(sets[group])
+            pricers[group] = objectives[group].gains(members)
+            if (screened := objectives[group].ceilings(members)) is not None:
+                np.minimum(ceilings[group], screened, out=ceilings[group])
             stale[group] = ceilings[group] > -np.inf
             if not objectives[group].submodular:
                 reprice(group, np.flatnonzero(stale[group]))

@@ -16,13 +16,15 @@ CERTAIN = 40.0
 
 
 class Envelope(NamedTuple):
-    """No set is worth more than `weights @ (1 - exp(-hazards[members].sum(axis=0)))`.
+    """No set is worth more than `weights @ E min(N, cap)`, for N Poisson with its total hazards.
 
-    This is concave in the items' shares, so each tangent bounds every set at once.
+    With a cap of 1, that is `weights @ (1 - exp(-hazards[members].sum(axis=0)))`. It is concave
+    in the items' shares, so each tangent bounds every set at once.
     """
 
     weights: Floats
     hazards: Floats
+    cap: int = 1
 
 
 class Objective(ABC):
@@ -42,6 +44,10 @@ class Objective(ABC):
     def gains(self, members: Ints) -> Gains:
         """Prepare to price additions to a set."""
 
+    def ceilings(self, members: Ints) -> Floats | None:
+        """Cheap upper bounds on every item's gain, which spare greedy most of its pricing."""
+        return None
+
     @property
     def envelope(self) -> Envelope | None:
         """A concave ceiling, which makes bounds far tighter than submodularity alone."""
@@ -50,3 +56,8 @@ class Objective(ABC):
 
 def as_members(items: Sequence[int] | Ints) -> Ints:
     return np.array(items, np.int64)
+
+
+def weighted_rows(rows: Floats, weights: Floats) -> Floats:
+    """`rows @ weights` without BLAS, whose threads take longer to wake than this takes to run."""
+    return np.asarray(np.einsum("ij,j->i", rows, weights))

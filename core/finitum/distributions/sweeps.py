@@ -6,6 +6,7 @@ from finitum.arrays import Floats, Ints
 from finitum.kernels import kernel
 
 NEGLIGIBLE = 1e-17
+KEPT_RANKS = 2048
 
 
 @kernel
@@ -105,26 +106,35 @@ def excesses(
 
 
 @kernel
-def mean_hazards(
-    starts: Ints, values: Floats, probabilities: Floats, edges: Floats, certain: float
-) -> Floats:
-    """For each item, the mean of `-log P(X <= t)` over each cell between `edges`."""
-    hazards = np.zeros((len(starts) - 1, len(edges) - 1))
+def cell_means(
+    starts: Ints,
+    values: Floats,
+    probabilities: Floats,
+    edges: Floats,
+    certain: float,
+    tails: Floats,
+    hazards: Floats,
+) -> None:
+    """Fill in each item's mean `P(X > t)` and `-log P(X <= t)` over each cell between `edges`."""
+    # Items with equally many samples have the same tails, so each rank keeps its last logarithm.
+    known_tails, known_hazards = np.zeros(KEPT_RANKS), np.zeros(KEPT_RANKS)
     for item in range(len(starts) - 1):
-        cell, tail = len(edges) - 2, 0.0
-        for atom in range(starts[item + 1] - 1, starts[item] - 1, -1):
-            tail += probabilities[atom]
-            high, low, hazard = values[atom], 0.0, certain
-            if atom > starts[item]:
-                low = values[atom - 1]
-                if tail < 1:
-                    hazard = -np.log1p(-tail)
-            while edges[cell] > low:
-                if high > edges[cell]:
-                    hazards[item, cell] += hazard * (high - edges[cell])
-                    high = edges[cell]
-                cell -= 1
-            hazards[item, cell] += hazard * (high - low)
-        for cell in range(len(edges) - 1):
-            hazards[item, cell] /= edges[cell + 1] - edges[cell]
-    return hazards
+        first, atom = starts[item], starts[item + 1] - 1
+        tail, hazard = 0.0, 0.0
+        for cell in range(len(edges) - 2, -1, -1):
+            high, low = edges[cell + 1], edges[cell]
+            tail_area, hazard_area = 0.0, 0.0
+            while atom >= first and values[atom] > low:
+                tail_area += tail * (high - values[atom])
+                hazard_area += hazard * (high - values[atom])
+                high = values[atom]
+                tail += probabilities[atom]
+                rank = (atom - first) & (KEPT_RANKS - 1)
+                if known_tails[rank] != tail:
+                    known_tails[rank] = tail
+                    known_hazards[rank] = -np.log1p(-tail) if tail < 1 else certain
+                hazard = known_hazards[rank] if atom > first else certain
+                atom -= 1
+            per_width = 1 / (edges[cell + 1] - low)
+            tails[item, cell] = (tail_area + tail * (high - low)) * per_width
+            hazards[item, cell] = (hazard_area + hazard * (high - low)) * per_width
