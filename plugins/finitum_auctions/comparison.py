@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ import attrs
 
 from finitum import Answer, Plot, ResultTable, Run
 from finitum.bench.grids import point_text, value_text
+from finitum.bench.plots import MARKERS, add_legend
 from finitum.output.formats import cell_text, is_number
 
 if TYPE_CHECKING:
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
 
 CHARTED_SCENARIOS = 40
 CHARTED_PAYERS = 7
-_MARKERS = "osD^vP*X<"
 
 
 @attrs.frozen
@@ -164,14 +164,13 @@ def _draw_payments(scenarios: list[_Scenario], several: bool, figure: Figure) ->
 
 
 def _draw_nodes(runs: Sequence[Run], figure: Figure) -> None:
-    solvers: Mapping[str, list[Run]] = defaultdict(list)
+    solvers = defaultdict[str, list[Run]](list)
     for run in runs:
         solvers[run.solver].append(run)
     axes, marks = figure.subplots(), []
     for number, own in enumerate(solvers.values()):
         nodes = [run.answer["counts"]["nodes"] for run in own]
-        marker = _MARKERS[number % len(_MARKERS)]
+        marker = MARKERS[number % len(MARKERS)]
         marks += axes.plot(nodes, [run.seconds for run in own], marker, alpha=0.85)
     axes.set(xscale="log", yscale="log", xlabel="nodes", ylabel="seconds")
-    columns = max(1, min(4, 110 // (max(map(len, solvers)) + 8)))
-    figure.legend(marks, list(solvers), loc="outside lower center", ncols=columns)
+    add_legend(figure, marks, list(solvers))

@@ -1,5 +1,6 @@
 """Running tasks on a Dask cluster, whose workers need not see this machine's files."""
 
+import logging
 import threading
 import uuid
 import warnings
@@ -35,7 +36,8 @@ def run_on_cluster(tasks: Sequence[Task], address: str, store: Callable[[Record]
     except (OSError, ValueError) as error:
         raise InputError(f"cannot reach a Dask scheduler at {address}: {error}") from None
     session = uuid.uuid4().hex
-    with client, warnings.catch_warnings():
+    # Dask logs tracebacks for a lost scheduler, which is reported below.
+    with dask.utils.silence_logging_cmgr(logging.CRITICAL), client, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         # As tasks, files are held by the scheduler. Scattered data would die with a worker.
         inputs = {_folder_name(item): item for task in tasks for item in task.inputs}

@@ -127,7 +127,6 @@ class Comparison:
         return f"Exact solvers disagree. {ending}" if self._disputes else ending
 
     def _parts(self, rows: Sequence[Row]) -> Iterator[ResultTable | Plot]:
-        yield tables.solvers_table(rows)
         kind, runs = rows[0].slot.kind, _runs(rows)
         try:
             own = list(kind.compare(runs)) if runs else []
@@ -135,9 +134,12 @@ class Comparison:
             self.notes.append(f"The {kind.name} comparison failed: {explain(error)}")
             own = []
         # In a what-if study the answers matter more than the times.
-        plots = list(standard_plots(rows))
-        yield from [*own, *plots] if rows[0].slot.variation else [*plots, *own]
-        yield tables.problems_table(rows)
+        rivals = len({row.slot.solver for row in rows}) > 1
+        answers_first = bool(own and rows[0].slot.variation)
+        solvers = attrs.evolve(tables.solvers_table(rows), in_summary=rivals)
+        times: list[ResultTable | Plot] = [solvers, *standard_plots(rows)]
+        yield from [*own, *times] if answers_first else [*times, *own]
+        yield attrs.evolve(tables.problems_table(rows), in_summary=not (rivals or answers_first))
 
     def _figures(self) -> Iterator[tuple[str, str]]:
         from finitum.output.figures import plot_svg

@@ -70,7 +70,7 @@ def benchmark(
 
 def _stands(record: Record | None, task: Task) -> bool:
     """Whether a stored run answers for this task."""
-    if record is None or record.stopped == "failed":
+    if record is None or record.stopped == "failed" or not record.reusable:
         return False
     return task.memory_limit is None or (record.peak_mb or 0) <= task.memory_limit
 

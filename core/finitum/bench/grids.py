@@ -36,11 +36,8 @@ class Entry:
         fixed = dict(table)
         label = coerce(fixed.pop("label", None), str | None)
         # A component may have a plain option of either name.
-        grid, paired = (
-            fixed.pop(key) if isinstance(fixed.get(key), Mapping) else {}
-            for key in ("grid", "paired")
-        )
-        return cls(label, fixed, grid, paired)
+        grids = {k: fixed.pop(k) for k in ("grid", "paired") if isinstance(fixed.get(k), Mapping)}
+        return cls(label, fixed, grids.get("grid", {}), grids.get("paired", {}))
 
     def name_at(self, point: Point, default: str) -> str:
         """The label with each `{key}` filled in, then the keys that it leaves out."""

@@ -138,16 +138,22 @@ class Plan:
             raise InputError(f"{count} solvers are called {label!r}; give each its own `label`")
         for seed in config.seeds or [own.seed]:
             for contender, (label, solver) in zip(self._contenders, solvers, strict=True):
-                task = solver and Task(
-                    key=digest(parcel.key, solver.key, seed, threads, time_limit, self._libraries),
-                    problem=parcel,
-                    solver=solver,
-                    plugins=plugins,
-                    seed=seed,
-                    threads=threads,
-                    time_limit=time_limit,
-                    preparation_limit=config.preparation_limit,
-                    memory_limit=config.megabytes,
+                task = (
+                    None
+                    if solver is None
+                    else Task(
+                        key=digest(
+                            parcel.key, solver.key, seed, threads, time_limit, self._libraries
+                        ),
+                        problem=parcel,
+                        solver=solver,
+                        plugins=plugins,
+                        seed=seed,
+                        threads=threads,
+                        time_limit=time_limit,
+                        preparation_limit=config.preparation_limit,
+                        memory_limit=config.megabytes,
+                    )
                 )
                 yield Slot(
                     kind=type(problem),

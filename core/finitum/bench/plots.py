@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DASHES = ("-", "--", "-.", ":")
-_MARKERS = "osD^vP*X<"
+MARKERS = "osD^vP*X<"
 
 
 def standard_plots(rows: Sequence[Row]) -> Iterator[Plot]:
@@ -82,13 +82,11 @@ def _draw_profile(
         dashes = _DASHES[(number + number // 8) % len(_DASHES)]
         lines += axes.step(steps, shares, dashes, where="post", linewidth=1.8, clip_on=False)
     axes.set(xlim=span, ylim=(0, 102), ylabel="% of problems and seeds")
-    _add_legend(figure, lines, list(values))
+    add_legend(figure, lines, list(values))
     return axes
 
 
-def _draw_times(
-    solvers: Mapping[str, list[Row]], sizes: Mapping[str, int | None], figure: Figure
-) -> None:
+def _draw_times(solvers: Mapping[str, list[Row]], sizes: Mapping[str, int], figure: Figure) -> None:
     axes, marks = figure.subplots(), []
     names = dict.fromkeys(row.slot.scenario for own in solvers.values() for row in own)
     places = sizes or {name: place for place, name in enumerate(names, 1)}
@@ -98,7 +96,7 @@ def _draw_times(
             (places[name], median(row.seconds for row in runs), all(row.finished for row in runs))
             for name, runs in grouped(timed, lambda slot: slot.scenario).items()
         ]
-        style: dict[str, Any] = {"marker": _MARKERS[number % len(_MARKERS)], "linestyle": "none"}
+        style: dict[str, Any] = {"marker": MARKERS[number % len(MARKERS)], "linestyle": "none"}
         for finished, fill in ((False, "none"), (True, "full")):
             chosen = [point for point in points if point[2] == finished]
             x, y = ([point[axis] for point in chosen] for axis in (0, 1))
@@ -112,10 +110,11 @@ def _draw_times(
     else:
         axes.set_xlabel("problem, in the order of the table")
         axes.locator_params("x", integer=True)
-    _add_legend(figure, marks, list(solvers))
+    add_legend(figure, marks, list(solvers))
 
 
-def _add_legend(figure: Figure, handles: Sequence[Any], labels: list[str]) -> None:
+def add_legend(figure: Figure, handles: Sequence[Any], labels: list[str]) -> None:
+    """Below the plot, where long names of solvers fit."""
     columns = max(1, min(4, 110 // (max(map(len, labels)) + 8)))
     figure.set_figheight(3.6 + 0.2 * -(-len(labels) // columns))
     figure.legend(handles, labels, loc="outside lower center", ncols=columns)

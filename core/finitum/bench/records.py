@@ -39,6 +39,8 @@ class Record:
     fault: Literal["input", "check"] | None = None
     """Set if the problem's data was bad, or the answer was false."""
     traceback: str = ""
+    reusable: bool = True
+    """False if the code was edited between planning the run and doing it."""
 
     def to_line(self) -> bytes:
         fields = plain(attrs.asdict(self, recurse=False)) | {

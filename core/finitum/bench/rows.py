@@ -54,7 +54,7 @@ def shortfalls(rows: Sequence[Row]) -> dict[Row, float]:
             if _same(score, best):
                 gaps[row] = 0.0
             else:
-                gap = float(abs(score - best) / max(abs(score), abs(best)))
+                gap = abs(float(score - best)) / max(abs(float(score)), abs(float(best)))
                 gaps[row] = gap if math.isfinite(gap) else 1.0
     return gaps
 

@@ -72,10 +72,10 @@ def solvers_table(rows: Sequence[Row]) -> ResultTable:
         )
     measures = ["seconds", "x fastest", f"mean {kind.score_name}", "best score", "peak MB"]
     caption = (
-        f"Seconds (a geometric mean) and {kind.score_name} are over the {len(shared):,} of "
-        f"{len(contests(rows)):,} problems and seeds that were finished by every solver that "
-        f"finished any. {'Higher' if kind.higher_is_better else 'Lower'} {kind.score_name} is "
-        "better; “best score” counts the runs that no other solver beat."
+        f"Seconds (a geometric mean) and {kind.score_name} are over the problems and seeds that "
+        f"all solvers with a time here finished: {len(shared):,} of {len(contests(rows)):,}. "
+        f"{'Higher' if kind.higher_is_better else 'Lower'} {kind.score_name} is better; "
+        "“best score” counts the runs that no other solver beat."
     )
     return ResultTable("solvers", "Solvers", ["solver", *endings, *measures], lines, caption)
 
@@ -91,7 +91,7 @@ def problems_table(rows: Sequence[Row]) -> ResultTable:
         lines.append([scenario, solver, endings, seconds, _mean_score(own)])
     columns = ["problem", "solver", "stopped", "seconds", rows[0].slot.kind.score_name]
     caption = "The median time and the mean score over the seeds. Each run is in results.csv."
-    return ResultTable("problems", "Problems", columns, lines, caption, in_summary=False)
+    return ResultTable("problems", "Problems", columns, lines, caption)
 
 
 def disagreements_table(found: Sequence[tuple[str, list[Row]]]) -> ResultTable:

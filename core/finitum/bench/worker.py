@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import attrs
 import psutil
@@ -50,6 +49,8 @@ def start_worker(alarm: Alarm, threads: int) -> None:
     global _alarm
     _alarm = alarm
     _die_with_parent()
+    if sys.platform != "win32":
+        os.setsid()  # A library that caught Ctrl-C could pass off a cut run as a finished one.
     with suppress(OSError):
         os.dup2(2, 1)  # Standard output is for the results.
     os.environ.update({f"{name}_NUM_THREADS": str(threads) for name in _THREAD_VARIABLES})
@@ -121,9 +122,14 @@ def perform(task: Task, remote: bool) -> bytes:
         for plugin in task.plugins:
             plugin.check_unchanged()
         with use_plugins(*(plugin.path for plugin in task.plugins)):
-            if remote:
-                _check_same_code(task)
-            return _warm_run(task).to_line()
+            differing = _other_code(task)
+            if differing and remote:
+                raise InputError(f"the worker lacks this version of {differing}; install it there")
+            record = _warm_run(task)
+            if differing:
+                note = f"The source of {differing} changed after the benchmark began."
+                record = attrs.evolve(record, notes=[*record.notes, note], reusable=False)
+            return record.to_line()
     except (Exception, SystemExit) as error:
         false_answer = isinstance(error, CheckError)
         return Record(
@@ -206,14 +212,13 @@ def _load(task: Task, context: Context) -> tuple[Problem, list[str], float]:
     return _loaded[task.problem.key]
 
 
-_fingerprints: Any = cache(Fingerprints)
+_fingerprints = cache(Fingerprints)
 
 
-def _check_same_code(task: Task) -> None:
-    """Or else a result would be stored as that of code which did not make it."""
-    for package, expected in {**task.problem.code, **task.solver.code}.items():
-        if _fingerprints().source(package) != expected:
-            raise InputError(f"the worker lacks this version of {package}; install it there")
+def _other_code(task: Task) -> str | None:
+    """A package that is not the one under whose hash the result would be stored."""
+    code = {**task.problem.code, **task.solver.code}
+    return next((name for name in code if _fingerprints().source(name) != code[name]), None)
 
 
 def _reset_peak_memory() -> None:
