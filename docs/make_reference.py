@@ -8,7 +8,6 @@ from typing import get_args
 
 import attrs
 
-from finitum import Component
 from finitum.options import options_of
 from finitum.reference import describe_options, summary_of
 from finitum.registry import Entry, current_registry
@@ -26,9 +25,9 @@ def family_of(entry: Entry) -> str:
 
 def records_in(annotation: object) -> Iterator[type]:
     """The tables of options, such as an auction's limit, that a type mentions."""
-    if isinstance(annotation, type) and attrs.has(annotation):
-        if not (issubclass(annotation, Component) or hasattr(annotation, "from_option")):
-            yield annotation
+    has_own_docs = hasattr(annotation, "family") or hasattr(annotation, "from_option")
+    if isinstance(annotation, type) and attrs.has(annotation) and not has_own_docs:
+        yield annotation
     for argument in get_args(annotation):
         yield from records_in(argument)
 

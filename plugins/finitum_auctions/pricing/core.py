@@ -16,6 +16,7 @@ from finitum_auctions.book import LARGEST_TOTAL
 from finitum_auctions.instance import Instance
 from finitum_auctions.pricing.projection import Integers, Projection
 from finitum_auctions.pricing.sale import Sale
+from finitum_auctions.strategy import StoppedError
 
 FINEST_TOTAL = 2**46
 """Fractions are scaled to whole numbers only so far; beyond it, solvers' bounds grow blunt."""
@@ -139,6 +140,8 @@ def find_core_point(sale: Sale, weights: Sequence[int]) -> CorePoint:
     rounds = _Rounds(sale, weights)
     # One winner's only core constraint is its Vickrey price.
     while np.count_nonzero(sale.discounts) > 1:
+        if sale.strategy.context.should_stop():
+            raise StoppedError
         sale.strategy.context.progress(f"Core prices, round {len(rounds.offers) + 1}")
         offer = rounds.find_offer()
         if offer is None:
