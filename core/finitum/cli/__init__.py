@@ -7,6 +7,7 @@ import click
 
 from finitum.cli.bench import bench
 from finitum.cli.examples import demo, example
+from finitum.cli.new_plugin import new_plugin
 from finitum.cli.plugins import plugins
 from finitum.cli.run import INTERRUPTED, run
 from finitum.errors import CheckError, InputError
@@ -55,5 +56,5 @@ def main() -> None:
     """
 
 
-for _command in (run, bench, demo, example, plugins):
+for _command in (run, bench, demo, example, plugins, new_plugin):
     main.add_command(_command)
