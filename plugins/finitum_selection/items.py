@@ -1,9 +1,14 @@
-"""Items from the options `samples` and `distributions`."""
+"""The options that say what the items are."""
 
+from abc import ABC
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
-from finitum import InputError, OptionError
+import attrs
+import numpy as np
+
+from finitum import InputError, OptionError, Problem
 from finitum.context import importing
 from finitum.distributions import Distributions, read_samples
 from finitum.errors import under
@@ -13,18 +18,29 @@ MOST_ITEMS = 200_000
 MOST_LAWS = 10_000
 
 
-def load_items(samples: TableSource | None, distributions: Any) -> Distributions:
-    """Read whichever of the two is given."""
-    if samples is not None:
-        items = _from_samples(samples)
-    else:
-        try:
-            items = _from_distributions(distributions)
-        except InputError as error:
-            raise under("distributions", error) from None
-    if len(items) > MOST_ITEMS:
-        raise InputError(f"there are {len(items):,} items; the limit is {MOST_ITEMS:,}")
-    return items
+@attrs.frozen(kw_only=True, eq=False)
+class ItemProblem(Problem, ABC):
+    """A problem about independent uncertain items."""
+
+    samples: TableSource | None = None
+    """A table `item, value`, with a row an observation."""
+    wide: bool = False
+    """Whether `samples` instead has a column an item. Empty cells are then skipped."""
+    distributions: Any = None
+    """By item: a scipy.stats `name` with its parameters, or `values` and `probabilities`."""
+
+    @cached_property
+    def given_items(self) -> Distributions:
+        if self.samples is not None:
+            items = _from_columns(self.samples) if self.wide else _from_samples(self.samples)
+        else:
+            try:
+                items = _from_distributions(self.distributions)
+            except InputError as error:
+                raise under("distributions", error) from None
+        if len(items) > MOST_ITEMS:
+            raise InputError(f"there are {len(items):,} items; the limit is {MOST_ITEMS:,}")
+        return items
 
 
 def _from_samples(source: TableSource) -> Distributions:
@@ -33,7 +49,27 @@ def _from_samples(source: TableSource) -> Distributions:
         keys = [str(key) for key in data]
         if find_name("item", keys) is None and find_name("value", keys) is None:
             return Distributions.from_samples(data.values(), keys)
-    return read_samples(source)
+    try:
+        return read_samples(source)
+    except InputError as error:
+        if "no column 'item'" in str(error):
+            raise InputError(f"{error} If each column is an item, set `wide = true`.") from None
+        raise
+
+
+def _from_columns(source: TableSource) -> Distributions:
+    table, columns = source.read(header=not isinstance(source.file, np.ndarray)), []
+    has_title = len(table) and source.paths() and table.has_header and table.rows[0] > 2
+    if has_title and not any(letter.isalpha() for letter in table.names[0]):
+        raise InputError(
+            f"{table.files[0]}, row {table.rows[0] - 1}: cannot tell whether these numbers name "
+            "the items. Put the names in the first row, and a longest column last"
+        )
+    for name in table.names:
+        values = table.floats(name, blank=np.nan)
+        table.refuse(values < 0, name, "is negative; values must be 0 or more")
+        columns.append(values[~np.isnan(values)])
+    return Distributions.from_samples(columns, table.names)
 
 
 def _from_distributions(given: Any) -> Distributions:

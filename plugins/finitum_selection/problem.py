@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
 
 import attrs
 import numpy as np
@@ -17,15 +16,13 @@ from finitum import (
     OptionError,
     Plot,
     Presentation,
-    Problem,
     ResultTable,
     Run,
     Score,
 )
 from finitum.distributions import Distributions, Objective
 from finitum.options import coerce
-from finitum.tables import TableSource
-from finitum_selection.items import load_items
+from finitum_selection.items import ItemProblem
 from finitum_selection.report import compare_runs, present_answer
 from finitum_selection.sketched import SketchedItems
 from finitum_selection.sketches import Sketch
@@ -48,17 +45,13 @@ class Group:
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class Selection(Problem):
+class Selection(ItemProblem):
     """Choose the set of uncertain items with the highest expected worth."""
 
     name = "selection"
     default_solver = "greedy"
     score_name = "set value"
 
-    samples: TableSource | None = None
-    """A table `item, value`, with a row an observation."""
-    distributions: Any = None
-    """By item: a scipy.stats `name` with its parameters, or `values` and `probabilities`."""
     valuation: Valuation = attrs.field(factory=Maximum)
     """What a set is worth, given its members' values."""
     size: int | None = None
@@ -100,7 +93,7 @@ class Selection(Problem):
     @cached_property
     def items(self) -> Distributions:
         """The full distributions, read and checked."""
-        items, places = load_items(self.samples, self.distributions), sum(self.sizes)
+        items, places = self.given_items, sum(self.sizes)
         if places > len(items):
             reason = f"asks for {places:,} items, but there are only {len(items):,}"
             raise OptionError(reason, self._size_key)
@@ -111,14 +104,21 @@ class Selection(Problem):
             valuation.check_items(items)
         return items
 
-    @cached_property
-    def objectives(self) -> list[Objective]:
-        """Each group's value on the full distributions. Equal valuations share one."""
+    def make_objectives(self, items: Distributions) -> list[Objective]:
+        """Each group's value on these items. Equal valuations share one."""
         valuations, objectives = self.valuations, list[Objective]()
         for group, valuation in enumerate(valuations):
             twin = valuations.index(valuation)
-            objectives.append(objectives[twin] if twin < group else valuation.objective(self.items))
+            objectives.append(objectives[twin] if twin < group else valuation.objective(items))
         return objectives
+
+    @cached_property
+    def _objectives(self) -> list[Objective]:
+        return self.make_objectives(self.items)
+
+    def objective_within(self, names: Iterable[object], group: int = 0) -> Objective:
+        """A group's value on these items alone, which spares preparing all the others."""
+        return self.valuations[group].objective(self.items.subset(self.items.find(names)))
 
     def load(self) -> list[str]:
         certain = np.diff(self.items.starts) == 1
@@ -131,7 +131,7 @@ class Selection(Problem):
 
     def value(self, items: Iterable[object], group: int = 0) -> float:
         """What the set with these names is worth, on the full distributions."""
-        return self.objectives[group].value(np.sort(self.items.find(items)))
+        return self._objectives[group].value(self.items.find(items))
 
     def sketch(self, sketch: object = "quantile", group: int = 0) -> SketchedItems:
         """Sketch the items for a group's valuation, by a name, a table or an instance."""
@@ -146,7 +146,10 @@ class Selection(Problem):
             self.items.find(name for members in sets for name in members)
         except InputError as error:
             raise CheckError(str(error)) from None
-        value = sum(self.value(members, group) for group, members in enumerate(sets))
+        value = sum(
+            self.objective_within(sorted(members), group).value(np.arange(len(members)))
+            for group, members in enumerate(sets)
+        )
         if not math.isclose(value, answer["value"], rel_tol=1e-9):
             raise CheckError(f"the sets are worth {value}, not {answer['value']}")
         if (bound := answer.get("bound")) is not None and bound < value * (1 - 1e-9):

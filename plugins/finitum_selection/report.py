@@ -34,10 +34,7 @@ def label(component: Component) -> str:
 
 
 def present_answer(problem: Selection, answer: Answer) -> Presentation:
-    running = [
-        [problem.value(members[: count + 1], group) for count in range(len(members))]
-        for group, members in enumerate(answer["sets"])
-    ]
+    running = [_running(problem, names, group) for group, names in enumerate(answer["sets"])]
     parts: list[ResultTable | Plot] = [_members(problem, answer, running)]
     if problem.groups:
         columns = problem.group_names, map(label, problem.valuations), problem.sizes
@@ -54,6 +51,12 @@ def present_answer(problem: Selection, answer: Answer) -> Presentation:
     ]
     facts = {name: fact for name, fact in _facts(problem, answer) if fact is not None}
     return Presentation(_headline(problem, answer), facts, parts)
+
+
+def _running(problem: Selection, names: Sequence[str], group: int) -> list[float]:
+    """The value of the first member, of the first two, and so on."""
+    objective = problem.objective_within(names, group)
+    return [objective.value(np.arange(count + 1)) for count in range(len(names))]
 
 
 def _headline(problem: Selection, answer: Answer) -> str:
@@ -76,7 +79,8 @@ def _facts(problem: Selection, answer: Answer) -> Iterator[tuple[str, object]]:
     if not problem.groups:
         by_mean = np.argsort(-problem.items.means, kind="stable")[: problem.size]
         yield "Valuation", label(problem.valuation)
-        yield "Choosing by the mean gives", problem.objectives[0].value(by_mean)
+        objective = problem.objective_within(problem.items.names[item] for item in by_mean)
+        yield "Choosing by the mean gives", objective.value(np.arange(len(by_mean)))
     yield "Value on the sketch", answer.get("sketch_value")
     if sketch := answer.get("sketch"):
         yield "Sketch length", f"up to {sketch['length']:,} an item"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect
 from collections.abc import Callable
 
 import numpy as np
@@ -38,12 +39,12 @@ class Sampled(Objective):
         return float(self._worths(self._outcomes(members)).std(ddof=1) / self.scenarios**0.5)
 
     def gains(self, members: Ints) -> Gains:
-        ordered = np.sort(members)
-        outcomes = self._outcomes(ordered)
+        names = self.items.names
+        ordered, outcomes = sorted(names[item] for item in members), self._outcomes(members)
         before = self._worths(outcomes.copy()).mean()
 
         def gain(item: int) -> float:
-            joined = np.insert(outcomes, ordered.searchsorted(item), self._draws(item)[0], axis=1)
+            joined = np.insert(outcomes, bisect(ordered, names[item]), self._draws(item)[0], axis=1)
             return float(self._worths(joined).mean() - before)
 
         return lambda candidates: np.array([gain(item) for item in candidates])
@@ -57,11 +58,12 @@ class Sampled(Objective):
 
     def _draws(self, item: int, copies: int = 1) -> Floats:
         values, probabilities = self.items.atoms(item)
-        generator = np.random.default_rng([self.stream, item])
+        generator = np.random.default_rng([self.stream, *self.items.names[item].encode(), 256])
         return generator.choice(values, (copies, self.scenarios), p=probabilities)
 
     def _outcomes(self, members: Ints) -> Floats:
-        columns = [self._draws(item)[0] for item in np.sort(members)]
+        by_name = sorted(members, key=self.items.names.__getitem__)
+        columns = [self._draws(item)[0] for item in by_name]
         return np.column_stack(columns) if columns else np.empty((self.scenarios, 0))
 
     def _worths(self, outcomes: Floats) -> Floats:

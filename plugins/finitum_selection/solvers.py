@@ -30,19 +30,20 @@ class _Optimiser(Solver[Selection], ABC):
 
     @abstractmethod
     def choose(
-        self, objectives: Sequence[Objective], sizes: Sequence[int], context: Context
+        self, problem: Selection, objectives: Sequence[Objective], context: Context
     ) -> tuple[Sets, float | None]:
         """The sets, and any bound on these objectives that the search itself proved."""
 
     def solve(self, problem: Selection, context: Context) -> Answer:
         is_sketched = not isinstance(self.sketch, NoSketch)
         sketches = _sketches(problem, self.sketch) if is_sketched or self.save_sketch else []
-        objectives = [s.objective for s in sketches] if is_sketched else problem.objectives
+        full = problem.make_objectives(problem.items)
+        objectives = [s.objective for s in sketches] if is_sketched else full
         choosing = [
             o.for_choosing(context.seed) if isinstance(o, Sampled) else o for o in objectives
         ]
-        sets, bound = self.choose(choosing, problem.sizes, context)
-        answer = _answer(problem, sets, None if is_sketched else bound)
+        sets, bound = self.choose(problem, choosing, context)
+        answer = _answer(problem, full, sets, None if is_sketched else bound)
         if is_sketched:
             answer |= self._sketch_figures(sketches, sets)
         if self.save_sketch:
@@ -70,9 +71,9 @@ class Greedy(_Optimiser):
     name = "greedy"
 
     def choose(
-        self, objectives: Sequence[Objective], sizes: Sequence[int], context: Context
+        self, problem: Selection, objectives: Sequence[Objective], context: Context
     ) -> tuple[Sets, float | None]:
-        return greedy(objectives, sizes, context.should_stop, context.progress), None
+        return greedy(objectives, problem.sizes, context.should_stop, context.progress), None
 
 
 @attrs.frozen(kw_only=True)
@@ -84,14 +85,15 @@ class Exact(_Optimiser):
     def refuses(self, problem: Selection) -> str | None:
         if isinstance(self.sketch, ScoreSketch):
             return "test scores give no bounds to prune with; use greedy, or another sketch"
-        if not _can_bound(problem.objectives):
+        if not _can_bound(problem.make_objectives(problem.items.subset([0]))):
             return "it needs submodular valuations that are computed, not sampled; use greedy"
         return None
 
     def choose(
-        self, objectives: Sequence[Objective], sizes: Sequence[int], context: Context
+        self, problem: Selection, objectives: Sequence[Objective], context: Context
     ) -> tuple[Sets, float | None]:
-        choice = best_sets(objectives, sizes, context.should_stop, context.progress)
+        twins = problem.items.twins()
+        choice = best_sets(objectives, problem.sizes, context.should_stop, context.progress, twins)
         return choice.sets, choice.bound if _can_bound(objectives) else None
 
 
@@ -109,18 +111,17 @@ def _can_bound(objectives: Sequence[Objective]) -> bool:
     return all(o.submodular and not isinstance(o, Sampled) for o in objectives)
 
 
-def _answer(problem: Selection, sets: Sets, searched: float | None) -> Answer:
+def _answer(
+    problem: Selection, full: list[Objective], sets: Sets, searched: float | None
+) -> Answer:
     names = [[problem.items.names[item] for item in members] for members in sets]
-    values = [problem.value(members, group) for group, members in enumerate(names)]
-    errors = [
-        objective.standard_error(as_members(members))
-        for objective, members in zip(problem.objectives, sets, strict=True)
-        if isinstance(objective, Sampled)
-    ]
+    pairs = list(zip(full, map(as_members, sets), strict=True))
+    values = [objective.value(members) for objective, members in pairs]
+    errors = [o.standard_error(members) for o, members in pairs if isinstance(o, Sampled)]
     value, bound = sum(values), searched
     tied = value * (1 + TOLERANCE)
-    if _can_bound(problem.objectives) and (bound is None or bound > tied):
-        bound = min(upper_bound(problem.objectives, sets), bound or math.inf)
+    if _can_bound(full) and (bound is None or bound > tied):
+        bound = min(upper_bound(full, sets), bound or math.inf)
     is_proven = bound is not None and bound <= tied
     return {
         "status": "optimal" if is_proven else "feasible",

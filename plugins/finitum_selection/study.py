@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import product
 from typing import Any, Literal
 
 import attrs
 import numpy as np
 
-from finitum import Answer, Context, InputError, OptionError, Presentation, Problem, Score, Solver
+from finitum import Answer, Context, InputError, OptionError, Presentation, Score, Solver
 from finitum.distributions import Distributions
-from finitum.tables import TableSource
-from finitum_selection.items import load_items
+from finitum_selection.items import ItemProblem
 from finitum_selection.report import label
 from finitum_selection.sketches import Exponential, Quantile, ScoreSketch, Sketch
 from finitum_selection.study_report import present_study
@@ -33,7 +31,7 @@ def synthetic_samples(population: Population, count: int, draws: int, seed: int)
 
 
 @attrs.frozen(kw_only=True, eq=False)
-class SketchStudy(Problem):
+class SketchStudy(ItemProblem):
     """Measure the error of sketches on random sets, of your items or of synthetic ones."""
 
     name = "sketch-study"
@@ -41,10 +39,6 @@ class SketchStudy(Problem):
     score_name = "worst error"
     higher_is_better = False
 
-    samples: TableSource | None = None
-    """A table `item, value`, with a row an observation."""
-    distributions: Any = None
-    """By item: a scipy.stats `name` with its parameters, or `values` and `probabilities`."""
     synthetic: tuple[Population, ...] = ()
     """Items to draw: exponential with means up to 1, or Pareto with shapes from 1.1 to 3."""
     items: int = 50
@@ -81,20 +75,16 @@ class SketchStudy(Problem):
         if self.items * self.draws > MOST_DRAWS:
             raise InputError(f"`items` times `draws` must be at most {MOST_DRAWS:,}")
 
-    @cached_property
-    def _given(self) -> Distributions | None:
-        return None if self.synthetic else load_items(self.samples, self.distributions)
-
     def load(self) -> list[str]:
-        count = self.items if self._given is None else len(self._given)
+        count = self.items if self.synthetic else len(self.given_items)
         if max(self.sizes) > count:
             reason = f"asks for {max(self.sizes):,} items, but there are only {count:,}"
             raise OptionError(reason, "sizes")
         return []
 
     def populations(self, seed: int) -> dict[str, Distributions]:
-        if self._given is not None:
-            return {"given": self._given}
+        if not self.synthetic:
+            return {"given": self.given_items}
         return {
             name: Distributions.from_samples(synthetic_samples(name, self.items, self.draws, seed))
             for name in self.synthetic

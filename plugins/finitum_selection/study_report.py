@@ -29,7 +29,6 @@ def present_study(answer: Answer) -> Presentation:
     closest = min(errors, key=errors.__getitem__)
     subject = f"The closest sketch, {closest}," if len(errors) > 1 else f"The sketch {closest}"
     parts: list[ResultTable | Plot] = [
-        _table(rows, "errors", "Errors", ["items", "valuation", "sketch"]),
         Plot(
             "ratios",
             "The spread of the ratio",
@@ -39,6 +38,7 @@ def present_study(answer: Answer) -> Presentation:
     ]
     if len(errors) > 1:
         parts.append(Plot("means", "The mean ratio", partial(_draw_means, rows)))
+    parts.append(_table(rows, "errors", "Errors", ["items", "valuation", "sketch"]))
     parts.append(_table(rows, "sizes", "Errors by size", ["items", "valuation", "sketch", "size"]))
     return Presentation(f"{subject} erred by at most {100 * errors[closest]:.2g}%.", {}, parts)
 

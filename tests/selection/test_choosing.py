@@ -142,3 +142,40 @@ def test_a_false_answer_is_caught(change):
     problem = Selection(distributions=LONG_SHOTS, size=2)
     with pytest.raises(CheckError):
         problem.score(finitum.solve(problem).answer | change)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_identical_items_are_tried_once(seed):
+    atoms = [random_items(seed).atoms(item % 3) for item in range(60)]
+    few, many = Distributions.from_atoms(atoms[:12]), Distributions.from_atoms(atoms)
+    worth = cache(partial(expectation, VALUATIONS[1][1], few))
+    sizes = [3, 1] if seed % 2 else [4]
+    answer = finitum.solve(Selection(distributions=many, valuation="top", groups=sizes), "exact")
+    assert answer.score.value == pytest.approx(optimum([worth] * 2, sizes, range(12)), rel=1e-9)
+
+
+def test_every_layout_of_samples_gives_one_answer(tmp_path):
+    (tmp_path / "wide.csv").write_text("c;a;b\n2;1;0\n;3;9\n;2;0\n")
+    layouts = [
+        {"samples": {"item": list("abcabab"), "value": [1, 0, 2, 3, 9, 2, 0]}},
+        {"samples": {"a": [1, 3, 2], "b": [0, 9, 0], "c": [2]}},
+        {"samples": tmp_path / "wide.csv", "wide": True},
+    ]
+    for layout in layouts:
+        assert Selection(**layout, size=2).value(["a", "b"]) == pytest.approx(3 + 2 * 2 / 3)
+    grid = Selection(samples=np.array([[1, 0], [3, 9], [2, 0]]), wide=True, size=2)
+    assert finitum.solve(grid).score.value == pytest.approx(3 + 2 * 2 / 3)
+    with pytest.raises(InputError, match="wide = true"):
+        finitum.solve(Selection(samples=tmp_path / "wide.csv", size=2))
+
+
+def test_the_bound_exposes_a_poor_greedy_split():
+    # The first group takes the item that the second needs.
+    items = {"safe": [1.0], "wild": {"values": [0, 99], "probabilities": [0.99, 0.01]}}
+    problem = Selection(distributions=items, groups=[1, {"size": 1, "valuation": "power-sum"}])
+    quick, exact = (finitum.solve(problem, name).answer for name in ("greedy", "exact"))
+    assert quick["value"] == pytest.approx(1 + 0.01 * 99**0.5)
+    assert quick["bound"] >= exact["value"] - 1e-9 == pytest.approx(1.99)
+    (tmp_path / "wide.csv").write_text("Trials\n1,2\n3,4\n")
+    with pytest.raises(InputError, match="row 2: cannot tell"):
+        finitum.solve(Selection(samples=tmp_path / "wide.csv", wide=True, size=2))

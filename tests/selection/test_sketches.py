@@ -149,3 +149,11 @@ def test_the_thesis_figures_show_what_it_says(tmp_path):
     assert (abs(ratios[::2] - 1) < abs(ratios[1::2] - 1) / 10).all()
     result.save(tmp_path)
     assert "The mean ratio" in (tmp_path / "report.html").read_text()
+
+
+def test_theorem_5_3_7_fails_for_the_saturating_valuation():
+    epsilon = 0.01
+    values = np.concatenate([np.linspace(10, 11, 980), np.linspace(1e6, 2e6, 20)])
+    problem = Selection(samples={"a": values}, valuation="saturating", size=1)
+    sketched = problem.sketch({"name": "exponential", "epsilon": epsilon})
+    assert problem.value(["a"]) / sketched.value(["a"]) == pytest.approx(50, rel=1e-3)

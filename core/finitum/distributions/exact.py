@@ -6,7 +6,7 @@ from typing import NamedTuple
 import attrs
 import numpy as np
 
-from finitum.arrays import Bools, Floats
+from finitum.arrays import Bools, Floats, Ints
 from finitum.distributions.bounds import (
     ROOT_STEPS,
     Plane,
@@ -47,9 +47,14 @@ def best_sets(
     sizes: Sequence[int],
     should_stop: Callable[[], bool] = lambda: False,
     progress: Callable[[str], None] = lambda line: None,
+    twins: Ints | None = None,
 ) -> Choice:
-    """Maximise the total of submodular objectives, each on its own set of a given size."""
-    search = _Search(objectives, sizes, greedy(objectives, sizes, should_stop, progress))
+    """Maximise the total of submodular objectives, each on its own set of a given size.
+
+    Items with the same number in `twins` are interchangeable, so only one of them is tried.
+    """
+    twins = np.arange(objectives[0].item_count) if twins is None else twins
+    search = _Search(objectives, sizes, twins, greedy(objectives, sizes, should_stop, progress))
     shares = shares_of(search.sets, objectives[0].item_count)
     stack = [_Node([[] for _ in sizes], np.ones(shares.shape, np.bool_), shares, np.inf, None)]
     nodes = 0
@@ -65,8 +70,10 @@ def best_sets(
 
 
 class _Search:
-    def __init__(self, objectives: Sequence[Objective], sizes: Sequence[int], start: Sets) -> None:
-        self.objectives, self.sizes = objectives, sizes
+    def __init__(
+        self, objectives: Sequence[Objective], sizes: Sequence[int], twins: Ints, start: Sets
+    ) -> None:
+        self.objectives, self.sizes, self.twins = objectives, sizes, twins
         self.curved = any(objective.envelope is not None for objective in objectives)
         self.sets: list[list[int]] = []
         self.value = self.enough = -np.inf
@@ -103,9 +110,10 @@ class _Search:
         without = self._hopeful(gains, rooms)
         choices = np.where(picked & (np.array(rooms) > 1)[:, None], gains.slopes, -np.inf)
         group, item = divmod(int(choices.argmax()), choices.shape[1])
-        without[group, item] = False
         beside = without.copy()
         beside[:, item] = False
+        alike = (self.twins == self.twins[item]) & (without == without[:, [item]]).all(axis=0)
+        without[group, alike] = False
         grown = [[*members, item] if g == group else members for g, members in enumerate(sets)]
         return [
             _Node(sets, without, shares, bound, gains),

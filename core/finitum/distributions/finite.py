@@ -115,6 +115,12 @@ class Distributions(Named):
         """The highest value of any item."""
         return float(self.values[self.starts[1:] - 1].max())
 
+    def twins(self) -> Ints:
+        """For each item, the first item with the very same distribution."""
+        firsts: dict[bytes, int] = {}
+        keys = (b"".join(map(np.ndarray.tobytes, self.atoms(item))) for item in range(len(self)))
+        return np.array([firsts.setdefault(key, item) for item, key in enumerate(keys)])
+
     def moved(self, values: Floats) -> Distributions:
         """Move each atom to a new value, in the same order. Atoms that meet become one."""
         is_first = np.concatenate(([True], values[1:] != values[:-1]))

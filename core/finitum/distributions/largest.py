@@ -114,5 +114,5 @@ def best_set(
 
     It is proven best unless `should_stop` said to stop.
     """
-    choice = best_sets([ExpectedLargest(items)], [size], should_stop)
+    choice = best_sets([ExpectedLargest(items)], [size], should_stop, twins=items.twins())
     return sorted(choice.sets[0]), choice.value
