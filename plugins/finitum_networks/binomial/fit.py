@@ -87,10 +87,10 @@ class BinomialFit:
         if self._rest is not None and (loose := self._rest.null.under(rows).support).any():
             values[loose] = np.nan
             if not self.exists:
-                loose = np.flatnonzero(loose & ~self.null_space.under(rows).support)
+                seen = loose & ~self.null_space.under(rows).support
                 cone = Cone(self._data, self.separated, self._rest)
-                signs = cone.limits(rows[loose], self.direction, self._context)
-                values[loose] = np.select([signs > 0, signs < 0], [np.inf, -np.inf], np.nan)
+                signs = cone.limits(rows[seen], self.direction, self._context)
+                values[seen] = np.select([signs > 0, signs < 0], [np.inf, -np.inf], np.nan)
         return values
 
     def log_odds_errors(self, rows: Matrix) -> Floats:

@@ -2,13 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import reduce
+from typing import TypeVar
+
 import numpy as np
 from scipy.linalg import lapack
 
 from finitum import Context
 from finitum.arrays import Floats
 from finitum_networks.binomial.design import Matrix, Observations, poll, row_arrays
-from finitum_networks.binomial.passes import Rows, gram_times, linearise, lower_gram
+from finitum_networks.binomial.passes import (
+    Rows,
+    gram_times,
+    linearise,
+    lower_gram,
+    update_log_odds,
+)
 
 DENSE_COLUMNS = 200
 _DAMPING = 1e-12
@@ -17,6 +28,9 @@ _SURE_CHANGE = 1.5
 """A Newton step that moves no log-odds further than this always raises the likelihood."""
 _TOLERANCE = 1e-26
 _MOST_STEPS = 300
+_THREADED_ENTRIES = 1_000_000
+
+T = TypeVar("T")
 
 
 def kernel_rows(matrix: Matrix) -> Rows:
@@ -33,6 +47,8 @@ class Ascent:
         self.penalty = np.zeros(size) if penalty is None else penalty
         self.rows = kernel_rows(data.matrix)
         self.log_odds, self.residuals, self.weights = np.zeros((3, count))
+        step = max(1, -(-count // (4 if data.matrix.nnz > _THREADED_ENTRIES else 1)))
+        self.chunks = [slice(start, start + step) for start in range(0, max(count, 1), step)]
         self.converged = False
         self._move(np.zeros(size))
 
@@ -59,13 +75,43 @@ class Ascent:
 
     def _move(self, point: Floats) -> None:
         data, self.point = self.data, point
-        arrays = self.log_odds, self.residuals, self.weights
-        gradient, diagonal, self.change = linearise(
-            self.rows, data.successes, data.failures, point, *arrays
-        )
+
+        def evaluate(part: slice, rows: Rows) -> tuple[float, Floats]:
+            weights = self.weights[part]
+            change = update_log_odds(rows, point, self.log_odds[part], weights)
+            np.exp(weights, out=weights)
+            outcomes = data.successes[part], data.failures[part]
+            return change, linearise(rows, *outcomes, self.residuals[part], weights, len(point))
+
+        changes, sums = zip(*self._over_chunks(evaluate), strict=True)
+        self.change, (gradient, diagonal) = max(changes), reduce(np.add, sums).T
         self.gradient = gradient - self.penalty * point
         diagonal += self.penalty
         self.diagonal = np.where(diagonal > 1e-200, diagonal, 1.0)
+
+    def _over_chunks(self, work: Callable[[slice, Rows], T]) -> list[T]:
+        """The chunks do not depend on the threads, so neither does the rounding."""
+        starts, columns, values = self.rows
+
+        def run(part: slice) -> T:
+            return work(part, (starts[part.start : part.stop + 1], columns, values))
+
+        if len(self.chunks) == 1 or self.context.threads == 1:
+            return list(map(run, self.chunks))
+        with ThreadPoolExecutor(self.context.threads) as pool:
+            return list(pool.map(run, self.chunks))
+
+    def _curvature_times(self, vector: Floats) -> Floats:
+        parts = self._over_chunks(lambda part, rows: gram_times(rows, self.weights[part], vector))
+        return reduce(np.add, parts)
+
+    def _precondition(self, vector: Floats) -> Floats:
+        """With k ones a row, a change to every column alike has k times the usual curvature."""
+        _, columns, values = self.rows
+        length = 1.0 if len(values) else max(1.0, len(columns) / max(1, len(self.weights)))
+        total = self.diagonal.sum()
+        excess = (length - 1) * max(0.0, 1 - self.penalty.sum() / total)
+        return vector / self.diagonal - excess / (1 + excess) * float(vector.sum() / total)
 
     def _advance(self, step: Floats) -> None:
         start = self.point
@@ -104,17 +150,17 @@ class Ascent:
     def _conjugate_gradients(self, added: Floats, reduction: float) -> Floats:
         """Stops on the preconditioned residual, which weighs rare and common columns alike."""
         step, left = np.zeros(len(added)), self.gradient.copy()
-        heading = left / self.diagonal
+        heading = self._precondition(left)
         size = first_size = (left * heading).sum()
         for _ in range(2 * len(step) + 20):
             if size <= reduction * first_size:
                 break
             poll(self.context)
-            image = gram_times(self.rows, self.weights, heading) + added * heading
+            image = self._curvature_times(heading) + added * heading
             length = size / (heading * image).sum()
             step += length * heading
             left -= length * image
-            scaled = left / self.diagonal
+            scaled = self._precondition(left)
             size, previous = (left * scaled).sum(), size
             heading = scaled + size / previous * heading
         return step

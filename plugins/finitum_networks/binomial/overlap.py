@@ -13,16 +13,19 @@ turns these into a bound on d, and so into `G <= factor * G`. A factor below 1 l
 from __future__ import annotations
 
 import math
+from itertools import product
 
 import numpy as np
 
 from finitum import Context
 from finitum.arrays import Floats
 from finitum_networks.binomial.design import ROUNDOFF, Matrix, Observations
+from finitum_networks.binomial.newton import DENSE_COLUMNS
 from finitum_networks.binomial.rank import Structure, analyse
 
 FAINT = 1e-3
 """Rows that are fitted this closely say little of d, and the proof first tries without them."""
+_MOST_UNPEELED = 5_000
 
 
 def prove_overlap(data: Observations, residuals: Floats, context: Context) -> Structure | None:
@@ -33,7 +36,9 @@ def prove_overlap(data: Observations, residuals: Floats, context: Context) -> St
         return None
     gradient, error = _gradient(matrix, residuals)
     slack = 1 / np.maximum(strengths, 1e-100)
-    for least, peeled in ((FAINT, True), (1e-9, True), (FAINT, False), (1e-9, False)):
+    # Peeling is quick, and loosens the bound.
+    peelings = (True, False) if DENSE_COLUMNS < matrix.shape[1] <= _MOST_UNPEELED else (True,)
+    for peeled, least in product(peelings, (FAINT, 1e-9)):
         usable = strengths >= least
         structure = analyse(matrix, context, usable, peeled=peeled)
         if len(structure.null.under(matrix).values):

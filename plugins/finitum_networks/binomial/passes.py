@@ -1,6 +1,5 @@
 """Passes over the rows of a design. Empty `values` mean that every entry is 1."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -25,35 +24,34 @@ def _row_times(rows: Rows, row: int, vector: Floats) -> float:
 
 
 @kernel
-def linearise(
-    rows: Rows,
-    successes: Floats,
-    failures: Floats,
-    point: Floats,
-    log_odds: Floats,
-    residuals: Floats,
-    weights: Floats,
-) -> tuple[Floats, Floats, float]:
-    """Update the three row arrays; give the gradient, the curvatures and the largest change."""
-    starts, columns, values = rows
-    gradient, diagonal, change = np.zeros(len(point)), np.zeros(len(point)), 0.0
+def update_log_odds(rows: Rows, point: Floats, log_odds: Floats, exponents: Floats) -> float:
+    """Also write minus each, short of overflow, and give the largest change."""
+    change = 0.0
     for row in range(len(log_odds)):
         odds = _row_times(rows, row, point)
         change = max(change, abs(odds - log_odds[row]))
-        log_odds[row] = odds
-        weights[row] = math.exp(min(-odds, 700.0))
-    for row in range(len(log_odds)):
+        log_odds[row], exponents[row] = odds, min(-odds, 700.0)
+    return change
+
+
+@kernel
+def linearise(
+    rows: Rows, successes: Floats, failures: Floats, residuals: Floats, weights: Floats, size: int
+) -> Floats:
+    """Each column's gradient and curvature. On entry, `weights` holds the odds of failure."""
+    starts, columns, values = rows
+    sums = np.zeros((size, 2))
+    for row in range(len(weights)):
         success = 1.0 / (1.0 + weights[row])
         failure = weights[row] * success
-        residuals[row] = successes[row] * failure - failures[row] * success
-        weights[row] = (successes[row] + failures[row]) * success * failure
-    for row in range(len(log_odds)):
-        residual, weight = residuals[row], weights[row]
+        residual = successes[row] * failure - failures[row] * success
+        weight = (successes[row] + failures[row]) * success * failure
+        residuals[row], weights[row] = residual, weight
         for entry in range(starts[row], starts[row + 1]):
-            value = values[entry] if len(values) else 1.0
-            gradient[columns[entry]] += value * residual
-            diagonal[columns[entry]] += value * value * weight
-    return gradient, diagonal, change
+            value, column = values[entry] if len(values) else 1.0, columns[entry]
+            sums[column, 0] += value * residual
+            sums[column, 1] += value * value * weight
+    return sums
 
 
 @kernel

@@ -16,6 +16,9 @@ from finitum_networks.binomial.passes import Rows
 MOST_GROWTH = 256
 """No column is a sum of more seeds than this, which keeps the proofs' bounds small."""
 _WAITING_LISTS = 4
+_GROWTH_UNIT = 2 * MOST_GROWTH
+"""A row's tally is its count of unknowns, plus this times the growth of its known columns."""
+_SPENT = (MOST_GROWTH + 1) * _GROWTH_UNIT
 SEED = -1
 
 
@@ -28,10 +31,12 @@ class Peeling:
     pivots: Ints
     """The row that gave each column of `order`, or `SEED`."""
     expansion: Matrix
+    witnesses: Ints
+    """A few rows that hold each seed."""
 
     @property
     def seeds(self) -> Ints:
-        return self.order[self.pivots == SEED]
+        return np.compress(self.pivots == SEED, self.order)
 
     def drift(self, matrix: Matrix, slack: Floats) -> Floats:
         """Bounds `|d - expansion @ d[seeds]|`, given that `|matrix @ d| <= slack`."""
@@ -43,22 +48,26 @@ class Peeling:
 def no_peeling(size: int) -> Peeling:
     ramp = np.arange(size + 1)
     identity = sparse.csr_array((np.ones(size), ramp[:-1], ramp), shape=(size, size))
-    return Peeling(ramp[:-1], np.full(size, SEED), identity)
+    return Peeling(ramp[:-1], np.full(size, SEED), identity, ramp[:0])
 
 
 def peel(matrix: Matrix, usable: Bools) -> Peeling:
     """Express every column by a few seed columns, through usable rows."""
     rows, size = row_arrays(matrix), matrix.shape[1]
-    order, pivots, growth = _order(rows, usable, *_rows_by_column(rows, usable, size))
+    firsts, members = _rows_by_column(rows, size)
+    order, pivots, growth = _order(rows, usable, firsts, members)
+    # A seed that few columns depend on would be missed by a blind sample of rows.
+    begins, ends = firsts[order[pivots == SEED]], firsts[order[pivots == SEED] + 1]
+    witnesses = members[np.r_[begins[ends > begins], ends[ends > begins] - 1]].astype(np.int64)
     seeds = int((pivots == SEED).sum())
     room = int(np.minimum(growth, seeds).sum())
     values, columns, starts = _expand(rows, order, pivots, seeds, room)
     by_order = sparse.csr_array((values, columns, starts), shape=(size, seeds))
-    return Peeling(order, pivots, by_order[np.argsort(order)])
+    return Peeling(order, pivots, by_order[np.argsort(order)], witnesses)
 
 
 @kernel
-def _rows_by_column(rows: Rows, usable: Bools, size: int) -> tuple[Ints, Any]:
+def _rows_by_column(rows: Rows, size: int) -> tuple[Ints, Any]:
     starts, columns, _ = rows
     ends = np.zeros(size + 2, np.int64)
     for column in columns:
@@ -66,7 +75,7 @@ def _rows_by_column(rows: Rows, usable: Bools, size: int) -> tuple[Ints, Any]:
     for column in range(size):
         ends[column + 2] += ends[column + 1]
     members = np.empty(len(columns), np.uint32)
-    for row in range(len(usable)):
+    for row in range(len(starts) - 1):
         for entry in range(starts[row], starts[row + 1]):
             members[ends[columns[entry] + 1]] = row
             ends[columns[entry] + 1] += 1
@@ -79,26 +88,24 @@ def _order(rows: Rows, usable: Bools, firsts: Ints, members: Any) -> tuple[Ints,
     starts, columns, values = rows
     size, count = len(firsts) - 2, len(usable)
     order, pivots, growth = np.empty(size, np.int64), np.empty(size, np.int64), np.zeros(size)
-    unknowns = np.empty(count, np.int32)
-    waiting = np.empty((_WAITING_LISTS, count), np.int32)
+    tallies = np.empty(count, np.int32)
+    waiting = np.empty((_WAITING_LISTS, count + 1), np.int32)
     heads, tails = np.zeros(_WAITING_LISTS, np.int64), np.zeros(_WAITING_LISTS, np.int64)
     for row in range(count):
-        unknowns[row] = starts[row + 1] - starts[row] if usable[row] else 0
-        if 0 < unknowns[row] < _WAITING_LISTS:
-            waiting[unknowns[row], tails[unknowns[row]]] = row
-            tails[unknowns[row]] += 1
+        unknowns = np.int64(starts[row + 1] - starts[row])
+        tallies[row] = unknowns if usable[row] and unknowns <= MOST_GROWTH else _SPENT
+        if 0 < tallies[row] < _WAITING_LISTS:
+            waiting[unknowns, tails[unknowns]] = row
+            tails[unknowns] += 1
     known = announced = next_column = 0
     while known < size:
         level = 1
         while level < _WAITING_LISTS and heads[level] == tails[level]:
             level += 1
         if level > 1 and announced < known:
-            for place in range(firsts[order[announced]], firsts[order[announced] + 1]):
-                row = members[place]
-                unknowns[row] -= 1
-                if 0 < unknowns[row] < _WAITING_LISTS:
-                    waiting[unknowns[row], tails[unknowns[row]]] = row
-                    tails[unknowns[row]] += 1
+            column = order[announced]
+            holders = members[firsts[column] : firsts[column + 1]]
+            _announce(holders, int(growth[column]), tallies, waiting, tails)
             announced += 1
             continue
         column, pivot, total = -1, SEED, 1.0
@@ -109,7 +116,7 @@ def _order(rows: Rows, usable: Bools, firsts: Ints, members: Any) -> tuple[Ints,
         else:
             row = waiting[level, heads[level]]
             heads[level] += 1
-            if unknowns[row] != level:
+            if tallies[row] % _GROWTH_UNIT != level or tallies[row] >= _SPENT:
                 continue
             reach, divides = 0.0, False
             for entry in range(starts[row], starts[row + 1]):
@@ -123,6 +130,18 @@ def _order(rows: Rows, usable: Bools, firsts: Ints, members: Any) -> tuple[Ints,
         order[known], pivots[known], growth[column] = column, pivot, total
         known += 1
     return order, pivots, growth
+
+
+@kernel
+def _announce(holders: Any, growth: int, tallies: Any, waiting: Any, tails: Ints) -> None:
+    """Tell rows that one of their columns is known, and list those that are nearly solved."""
+    for row in holders:
+        tallies[row] = min(tallies[row] + growth * _GROWTH_UNIT - 1, _SPENT)
+    for row in holders:
+        unknowns = tallies[row] % _GROWTH_UNIT
+        if (unknowns > 0) & (unknowns < _WAITING_LISTS) & (tallies[row] < _SPENT):
+            waiting[unknowns, tails[unknowns]] = row
+            tails[unknowns] += 1
 
 
 @kernel

@@ -60,7 +60,9 @@ def analyse(
     peeling = peel(matrix, usable) if peeled and size > DENSE_COLUMNS else no_peeling(size)
     seeds, spare = peeling.seeds, usable.copy()
     spare[peeling.pivots[peeling.pivots != SEED]] = False
-    checks = spread(np.flatnonzero(spare), max(2 * len(seeds), min(10 * len(seeds), 1000)) + 200)
+    candidates = np.flatnonzero(spare)
+    checks = spread(candidates, len(seeds) + 1000)
+    checks = np.union1d(checks, peeling.witnesses[spare[peeling.witnesses]])
     while True:
         reduced = matrix if len(checks) == count else matrix[checks]
         if len(seeds) < size or not np.array_equal(seeds, np.arange(size)):
@@ -116,7 +118,8 @@ def column_blocks(matrix: Matrix) -> Ints:
 def _blocks(matrix: Matrix, used: Bools) -> list[tuple[Ints, Floats]]:
     """Dense blocks that share no row. A lone column needs none."""
     if matrix.shape[1] <= 5 * DENSE_COLUMNS:
-        return [(np.flatnonzero(used), matrix.toarray()[:, used])] if used.any() else []
+        block = matrix.toarray() if used.all() else matrix.toarray()[:, used]
+        return [(np.flatnonzero(used), block)] if used.any() else []
     blocks, by_column = [], matrix.tocsc()
     for columns in grouped(column_blocks(matrix)):
         if len(columns) > LARGEST_BLOCK:
@@ -140,7 +143,7 @@ def _sensitivity(block: Floats) -> Floats:
     gram /= scales[:, None]
     diagonal = gram.diagonal().copy()
     rounding = 2 * (count + size + 4) * ROUNDOFF * diagonal.sum()
-    for shift in (1e-3, 1e-6, 2 * rounding):
+    for shift in (1e-6, 2 * rounding):
         gram.flat[:: size + 1] = diagonal - shift
         if count >= size and shift >= 2 * rounding and not lapack.dpotrf(gram.T, clean=False)[1]:
             return 1 / (scales * math.sqrt(shift - rounding))

@@ -37,7 +37,9 @@ class Proposal:
 
 def propose(data: Observations, columns: Bools, context: Context) -> Proposal:
     """Separate as many rows as possible, by a direction within some columns."""
-    rows, block, scales = _restricted(data, columns)
+    every_row, block, scales = _restricted(data, columns)
+    firsts, copy_of = _distinct_rows(block, data.signs[every_row] != 0)
+    rows, block = every_row[firsts], block[firsts]
     pure, size = data.signs[rows] != 0, len(scales)
     count = int(pure.sum())
     margins = sparse.eye_array(len(rows), format="csc")[:, pure]
@@ -50,10 +52,12 @@ def propose(data: Observations, columns: Bools, context: Context) -> Proposal:
         row_lower=np.zeros(len(rows)),
         row_upper=np.where(pure, np.inf, 0.0),
     )
-    separated, direction = np.zeros(len(data.signs), np.bool_), np.zeros(len(columns))
-    separated[rows[pure]], direction[columns] = point[size:] > 0.5, point[:size] / scales
-    residuals = np.zeros(len(separated))
-    residuals[rows] = duals * np.where(pure, data.signs[rows], 1.0)
+    apart, direction = pure.copy(), np.zeros(len(columns))
+    apart[pure], direction[columns] = point[size:] > 0.5, point[:size] / scales
+    shares = duals / np.bincount(copy_of)
+    separated, residuals = np.zeros(len(data.signs), np.bool_), np.zeros(len(data.signs))
+    separated[every_row], residuals[every_row] = apart[copy_of], shares[copy_of]
+    residuals[data.signs < 0] *= -1
     return Proposal(separated, direction, residuals[~separated])
 
 
@@ -88,7 +92,9 @@ class Cone:
         Any other value of `f @ beta` then comes as close as one likes to the greatest likelihood.
         """
         signs = signs_under(forms, member)
-        open_forms = (signs != 0) & ~self._parallel_to_a_row(forms)
+        open_forms = signs != 0
+        if open_forms.any():
+            open_forms &= ~self._parallel_to_a_row(forms)
         together = True
         while open_forms.any():
             tried = np.flatnonzero(open_forms)[: None if together else 1]
@@ -109,7 +115,9 @@ class Cone:
 
     def _parallel_to_a_row(self, forms: Matrix) -> Bools:
         """On the cone, such a form is a multiple of a separated row, and so keeps its sign."""
-        rows = set(self._lines(self.data.matrix[self.separated]).values())
+        apart = self.data.matrix[self.separated]
+        firsts, _ = _distinct_rows(apart[:, self.rest.null.support], np.False_)
+        rows = set(self._lines(apart[firsts]).values())
         parallel = np.zeros(forms.shape[0], np.bool_)
         parallel[[form for form, line in self._lines(forms).items() if line in rows]] = True
         return parallel
@@ -131,6 +139,8 @@ class Cone:
         """A member that makes the forms negative if it can, and the rows that stand in its way."""
         columns = self.rest.null.support
         rows, block, scales = _restricted(self.data, columns)
+        firsts, _ = _distinct_rows(block, self.separated[rows])
+        rows, block = rows[firsts], block[firsts]
         strict, size, count = self.separated[rows], len(scales), forms.shape[0]
         targets = forms[:, columns].multiply(1 / scales).tocsr()
         targets = targets.multiply(1 / abs(targets).max(axis=1).toarray().reshape(-1, 1))
@@ -167,6 +177,13 @@ def _restricted(data: Observations, columns: Bools) -> tuple[Ints, Matrix, Float
     turns = np.repeat(np.where(data.signs[rows] < 0, -1.0, 1.0), np.diff(block.indptr))
     block.data *= turns / scales[block.indices]
     return rows, block, scales
+
+
+def _distinct_rows(block: Matrix, marks: Any) -> tuple[Ints, Ints]:
+    """One of each set of equal rows, and each row's set. A clash could only spoil a proposal."""
+    fingerprints = block @ np.random.default_rng(0).random(block.shape[1]) + np.pi * marks
+    _, firsts, copy_of = np.unique(fingerprints, return_index=True, return_inverse=True)
+    return firsts, copy_of
 
 
 def _minimise(context: Context, matrix: Matrix, **vectors: Any) -> tuple[Floats, Floats]:

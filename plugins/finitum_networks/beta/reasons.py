@@ -1,0 +1,73 @@
+"""Why an estimate exists or does not, in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from finitum import Answer
+from finitum.arrays import Bools, Floats
+from finitum_networks.beta.groups import Groups
+
+NAMED = 8
+
+
+def explain(groups: Groups, answer: Answer, estimates: Floats) -> str:
+    if answer["exists"] is None:
+        sentences = ["Whether the estimate would exist without a ridge was not decided."]
+    elif answer["unique"]:
+        sentences = [
+            "The maximum-likelihood estimate exists and is unique: no direction separates "
+            "successes from failures, and the design has full rank."
+        ]
+    else:
+        sentences = [*_separation(answer), *_dependence(groups, answer)]
+    if answer["ridge"]:
+        return " ".join([*sentences, f"The estimates have a ridge of {answer['ridge']:g}."])
+    for chosen, label in (
+        (estimates == np.inf, "Running to +infinity"),
+        (estimates == -np.inf, "Running to -infinity"),
+        (np.isnan(estimates), "Not determined"),
+    ):
+        if chosen.any():
+            sentences.append(f"{label}: {_names(groups.items, chosen)}.")
+    return " ".join(sentences)
+
+
+def combination(weights: Mapping[str, int], most: int = NAMED) -> str:
+    """A direction in words, such as `+1 to a, -1 to b`."""
+    largest = max(map(abs, weights.values()))
+    terms = [
+        f"{weight:+d} to {item}" if largest < 10**6 else f"{weight / largest:+.3g} to {item}"
+        for item, weight in list(weights.items())[:most]
+    ]
+    return _listed(terms, len(weights))
+
+
+def _separation(answer: Answer) -> list[str]:
+    if answer["exists"]:
+        return ["The maximum-likelihood estimate exists, but is not unique."]
+    return [
+        "The maximum-likelihood estimate does not exist: the outcomes are separated.",
+        f"Adding ({combination(answer['direction'])}) again and again fits "
+        f"{answer['separated_trials']:,} of the {answer['trials']:,} trials ever better, "
+        "and no trial worse.",
+    ]
+
+
+def _dependence(groups: Groups, answer: Answer) -> list[str]:
+    if not answer["null_space"]:
+        return []
+    return [
+        f"The design has rank {answer['rank']:,} for {len(groups.items):,} items: "
+        f"adding ({combination(answer['null_space'][0])}) changes no group's chance."
+    ]
+
+
+def _names(items: Sequence[str], chosen: Bools) -> str:
+    return _listed([items[i] for i in np.flatnonzero(chosen)[:NAMED]], int(chosen.sum()))
+
+
+def _listed(shown: list[str], count: int) -> str:
+    return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")

@@ -1,0 +1,153 @@
+"""A beta-model's answer, in words, tables and plots."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from finitum import Answer, Plot, Presentation, ResultTable
+from finitum_networks.beta.groups import Groups
+from finitum_networks.beta.reasons import combination
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from finitum_networks.beta.problem import BetaModel
+
+CHARTED_ITEMS = 40
+Z_95 = 1.959964
+_STATUS = {None: "not determined", "inf": "runs to +infinity", "-inf": "runs to -infinity"}
+_COLUMNS = ["item", "estimate", "se", "95% low", "95% high", "successes", "trials", "status"]
+
+
+def present_answer(problem: BetaModel, answer: Answer) -> Presentation:
+    if answer["log_likelihood"] is None or (
+        answer["unique"] is not None and answer["reason"].startswith("The run stopped")
+    ):
+        return Presentation(answer["reason"])
+    rows = _item_rows(problem.data, answer)
+    finite = [row for row in rows if not row[-1]]
+    facts = {
+        "Reason": None if answer["unique"] and not answer["ridge"] else answer["reason"],
+        "Items": answer["items"],
+        "Trials": answer["trials"],
+        "Log-likelihood": answer["log_likelihood"],
+        "Rank": answer["rank"],
+        "lambda_1": answer["lambda_1"],
+    }
+    caption = "A strength is what an item adds to a group's log-odds of success."
+    width = len(_COLUMNS) - (len(finite) == len(rows))
+    parts: list[ResultTable | Plot] = []
+    if finite:
+        cut = f"The {CHARTED_ITEMS // 2} strongest and weakest. " * (len(finite) > CHARTED_ITEMS)
+        bars = "Bars are 95% intervals." * (finite[0][2] is not None)
+        parts.append(Plot("strengths", "Strengths", partial(_draw_strengths, finite), cut + bars))
+    parts += _certificates(answer)
+    parts.append(ResultTable("beta", "Items", _COLUMNS[:width], [r[:width] for r in rows], caption))
+    if predictions := answer["predictions"]:
+        columns = ["members", "log-odds", "se", "probability", "95% low", "95% high"]
+        cells = [
+            ["|".join(p["members"]), _number(p["log_odds"]), *list(p.values())[2:]]
+            for p in predictions
+        ]
+        note = "An empty row is one that the data cannot determine."
+        parts.append(ResultTable("predictions", "Predictions", columns, cells, note))
+    if len(finite) == len(rows):
+        draw = partial(_draw_calibration, problem.data, answer)
+        note = "Groups are binned by their fitted chance. Bars are two standard errors."
+        parts.append(Plot("calibration", "Fitted and observed success", draw, note))
+    if answer["diagnostics"]:
+        columns = ["measure", "value", "meaning"]
+        measures = [row for row in _diagnostics(answer) if row[1] is not None]
+        parts.append(ResultTable("design", "The design", columns, measures, in_summary=False))
+    facts = {label: fact for label, fact in facts.items() if fact is not None}
+    return Presentation(_headline(answer, len(finite)), facts, parts)
+
+
+def _headline(answer: Answer, finite: int) -> str:
+    count = answer["items"]
+    if answer["ridge"]:
+        return f"The strengths of {count:,} items, shrunk towards 0 by a ridge."
+    if answer["unique"]:
+        return f"The strengths of {count:,} items: the estimate is proven to exist and be unique."
+    state = "is not unique" if answer["exists"] else "does not exist"
+    return f"The estimate {state}: the data give {finite:,} of {count:,} items a finite strength."
+
+
+def _number(value: Any) -> float | None:
+    return None if value is None else float(value)
+
+
+def _item_rows(groups: Groups, answer: Answer) -> list[list[Any]]:
+    """Those without a finite estimate first, then from the strongest down."""
+    rows = []
+    for item, successes, trials in zip(groups.items, *groups.item_totals, strict=True):
+        estimate, error = answer["beta"][item]["estimate"], answer["beta"][item]["se"]
+        interval = [None if error is None else estimate + z * error for z in (-Z_95, Z_95)]
+        totals = int(successes), int(trials)
+        rows.append([item, _number(estimate), error, *interval, *totals, _STATUS.get(estimate, "")])
+    return sorted(rows, key=lambda row: (not row[-1], row[-1], 0 if row[-1] else -row[1]))
+
+
+def _certificates(answer: Answer) -> Iterator[ResultTable]:
+    rows = [["changes no chance", combination(null, 200)] for null in answer["null_space"] or ()]
+    if answer["direction"]:
+        rows.insert(0, ["separates the outcomes", combination(answer["direction"], 200)])
+    if rows:
+        columns = ["effect", "change to the strengths"]
+        yield ResultTable("directions", "What the data leave open", columns, rows, in_summary=False)
+
+
+def _diagnostics(answer: Answer) -> list[list[Any]]:
+    found = answer["diagnostics"]
+    low, high = found["non_bipartiteness"]
+    errors = [entry["se"] for entry in answer["beta"].values()]
+    expected = None if None in errors else math.hypot(*errors)
+    return [
+        ["lambda_1", answer["lambda_1"], "The least eigenvalue of X'X; more is better"],
+        ["Bipartite components", found["bipartite_components"], "Each costs one of the rank"],
+        ["Non-bipartiteness, at least", low, "Proposition 3.4.2"],
+        ["Non-bipartiteness, at most", high, "Proposition 3.4.2"],
+        [
+            "Degree-polytope slack",
+            found["polytope_slack"],
+            "Above 0 just if the estimate is unique",
+        ],
+        ["Chance of a unique estimate, at least", found["existence_chance"], "Theorem 3.3.6"],
+        ["Expected length of the error", expected, "From the standard errors"],
+        ["Bound on that length", found["error_bound"], "Proposition 3.4.1; very cautious"],
+    ]
+
+
+def _draw_strengths(rows: list[list[Any]], figure: Figure) -> None:
+    if len(rows) > CHARTED_ITEMS:
+        rows = rows[: CHARTED_ITEMS // 2] + rows[-CHARTED_ITEMS // 2 :]
+    figure.set_size_inches(8, 1 + 0.17 * len(rows))
+    axes, places = figure.subplots(), range(len(rows))
+    margins = [Z_95 * (row[2] or 0.0) for row in rows]
+    axes.axvline(0, color="#9aa3ad", linewidth=1)
+    axes.errorbar([row[1] for row in rows], places, xerr=margins, fmt="o", markersize=4)
+    axes.set_yticks(places, [row[0][:40] for row in rows])
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="strength (log-odds)")
+
+
+def _draw_calibration(groups: Groups, answer: Answer, figure: Figure) -> None:
+    from scipy.special import expit
+
+    estimates = np.array([answer["beta"][item]["estimate"] for item in groups.items])
+    chances = expit(groups.matrix @ estimates)
+    bins = np.searchsorted(np.quantile(chances, np.arange(1, 10) / 10), chances)
+    expected = chances * groups.trials
+    columns = groups.trials, expected, groups.successes, expected * (1 - chances)
+    sums = np.array([np.bincount(bins, column) for column in columns])
+    trials, fitted, observed, variance = sums[:, sums[0] > 0]
+    figure.set_size_inches(8, 3.2)
+    axes = figure.subplots()
+    axes.errorbar(fitted / trials, observed / trials, 2 * np.sqrt(variance) / trials, fmt="o")
+    middle = float(fitted.sum() / trials.sum())
+    axes.axline((middle, middle), slope=1, color="#9aa3ad", linewidth=1)
+    axes.set(xlabel="fitted chance", ylabel="share that succeeded")
