@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 class Fiber(ABC):
     """A set of states, each the indices of its occupied cells, and a law on them.
 
-    All states have the same length. Two that hold the same cells in another order are equal.
+    All states have the same length. The order of the cells does not tell two states apart, though
+    a fiber may ask for them in groups.
     """
 
     @abstractmethod
@@ -49,3 +50,13 @@ class Sampler(Component, ABC):
 
         Leave `start` as it is, and keep nothing between calls: several threads may call at once.
         """
+
+
+class TrialFibers(Component, ABC):
+    """Small fibers of one type, on which `finitum.testing.check_sampler` tries a sampler."""
+
+    family = "trial-fibers"
+
+    @abstractmethod
+    def fibers(self) -> list[tuple[Fiber, Ints]]:
+        """Each fiber with all of its states, one a row; a few dozen at most."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import io
 import re
 import tempfile
@@ -25,6 +26,8 @@ def file_listing(path: Path, file_format: str, encoding: str | None) -> Listing:
     with importing():
         import igraph
 
+    if file_format == "gml":
+        text = re.sub(r"&#?\w+;", _decoded, text)
     # igraph reads only real files. The copy is UTF-8, whatever an XML declaration said.
     with tempfile.TemporaryFile() as copy, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # Of nested attributes, such as a drawing's.
@@ -37,6 +40,11 @@ def file_listing(path: Path, file_format: str, encoding: str | None) -> Listing:
             raise InputError(f"{path.name} is not valid {file_format}: {reason.strip()}") from None
     namings = ("name", "label", "id") if file_format == "gml" else ("name", "id", "label")
     return igraph_listing(path.name, graph, namings)
+
+
+def _decoded(entity: re.Match[str]) -> str:
+    """GML spells accented letters as entities, of which igraph knows only the basic ones."""
+    return html.unescape(entity[0]).replace("&", "&amp;").replace('"', "&quot;")
 
 
 def _matrix_market(origin: str, text: str) -> Listing:

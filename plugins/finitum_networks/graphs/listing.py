@@ -30,6 +30,8 @@ class Listing:
     """Text for each node; empty where it has none."""
     other_labels: Sequence[Sequence[str]] = ()
     """Other names for the nodes, such as a GML file's ids, which a node table may use."""
+    ordered: bool = True
+    """Whether the source gives its nodes an order, as an edge list does not."""
     notes: Sequence[str] = ()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import attrs
@@ -31,6 +31,8 @@ class Network:
     attributes: Mapping[str, Sequence[str]]
     """Text for each node; empty where it has none."""
     notes: Sequence[str]
+    ordered: bool = True
+    """Whether the user chose the order of the nodes, which a bare edge list does not."""
 
     @cached_property
     def numbers(self) -> dict[str, int]:
@@ -48,6 +50,18 @@ class Network:
                 f"no {name} is given for node {', '.join(map(repr, lacking[:5]))}{more}"
             )
         return values
+
+    def including(self, labels: Iterable[str], origin: str) -> Network:
+        """This network with any of these nodes that it lacks, as isolated ones."""
+        added = [label for label in dict.fromkeys(labels) if label not in self.numbers]
+        if not added:
+            return self
+        return attrs.evolve(
+            self,
+            labels=[*self.labels, *added],
+            attributes={k: [*v, *[""] * len(added)] for k, v in self.attributes.items()},
+            notes=[*self.notes, f"{origin} adds {counted(len(added), 'node')} with no edges"],
+        )
 
     def nodes_in(self, table: Table, column: str) -> Ints:
         """The numbers of the nodes that a column names."""
@@ -81,12 +95,12 @@ def read_network(
         directed = is_directed(origin, sources, targets, listing.labels)
         notes.append(f"{origin} is read as undirected; set `directed` to choose")
     if not loops and (dropped := int((sources == targets).sum())):
-        notes.append(f"{origin}: dropped {_counted(dropped, 'loop')}")
+        notes.append(f"{origin}: dropped {counted(dropped, 'loop')}")
         sources, targets = sources[sources != targets], targets[sources != targets]
     keys = _distinct(pair_keys(sources, targets, count, directed=directed))
     if merged := len(sources) - len(keys):
         either_way = "" if directed else ", in either direction"
-        notes.append(f"{origin}: merged {_counted(merged, 'repeated edge')}{either_way}")
+        notes.append(f"{origin}: merged {counted(merged, 'repeated edge')}{either_way}")
     if directed and listing.directed is False:
         notes.append(f"{origin} is undirected, so each edge is taken both ways")
         keys = _distinct(np.concatenate([keys, targets * count + sources]))
@@ -99,6 +113,7 @@ def read_network(
         directed=directed,
         loops=loops,
         attributes=listing.attributes,
+        ordered=listing.ordered,
         notes=notes,
     )
 
@@ -130,7 +145,8 @@ def _distinct(keys: Ints) -> Ints:
     return keys[np.diff(keys, prepend=-1) != 0]
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
+    """Such as `1 loop` or `2,000 loops`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
@@ -155,12 +171,13 @@ def _with_nodes(listing: Listing, table: NodeTable) -> Listing:
         attributes[name] = [*values, *[""] * (len(labels) - len(values))]
     notes = list(listing.notes)
     if added := len(labels) - len(names):
-        notes.append(f"{table.origin} adds {_counted(added, 'node')} with no edges")
+        notes.append(f"{table.origin} adds {counted(added, 'node')} with no edges")
     return attrs.evolve(
         listing,
         labels=labels,
         sources=numbers[listing.sources],
         targets=numbers[listing.targets],
         attributes=attributes,
+        ordered=True,
         notes=notes,
     )

@@ -5,15 +5,16 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 
 import attrs
 import numpy as np
 
 from finitum import InputError
-from finitum.tables import Labels, Table, TableSource
+from finitum.tables import Labels, Table, TableSource, grid
 from finitum.tables.column import factorize
+from finitum.tables.layout import separators
+from finitum.tables.workbook import WORKBOOK_SUFFIXES, read_worksheets
 from finitum_networks.graphs.listing import IN_MEMORY, Listing, numbered
 from finitum_networks.graphs.objects import dense_listing
 
@@ -31,31 +32,75 @@ _WORDS = {
 
 def table_listing(source: TableSource, table_format: str | None) -> Listing:
     """An edge list, or with no format given an adjacency table if that is what it looks like."""
-    if table_format == "adjacency":
-        if listing := _adjacency(source, stated=True):
-            return listing
-        raise InputError(
-            f"{_origin(source)} is not an adjacency table: a square of numbers, with the same "
-            "names, or none, above it and to its left"
-        )
+    origin, stated = _origin(source), table_format == "adjacency"
     may_be_square = table_format is None and not source.columns and len(source.paths()) <= 1
+    if (stated or may_be_square) and (names := _names_above(source)):
+        if listing := _adjacency(origin, source.read(names[0], names[-1]), stated=True):
+            return listing
+        raise _not_square(origin)
+    if stated:
+        if listing := _bare_adjacency(source, stated=True):
+            return listing
+        raise _not_square(origin)
     try:
         table = source.read(SOURCE, TARGET, positional=True)
     except InputError:
-        with suppress(InputError):
-            if may_be_square and (listing := _adjacency(source, stated=False)):
-                return listing
+        if may_be_square and (listing := _bare_adjacency(source, stated=False)):
+            return listing
         raise
     width = len(table.names)
     if may_be_square and width > 2 and not table.has_header:
-        if abs(len(table) - width) <= 1 and (listing := _adjacency(source, stated=False)):
+        if abs(len(table) - width) <= 1 and (listing := _bare_adjacency(source, stated=False)):
             return listing
-        if width > 5 and len(table.text("source").labels) <= 2:
-            raise InputError(
-                f"{_origin(source)} looks like an adjacency table, but is not a square of numbers "
-                f'({len(table)} rows, {width} columns); for an edge list, set `format = "edges"`'
-            )
-    return _edges(_origin(source), table)
+        if width > 5 and len(table.text("target", blank="").labels) <= 2:
+            raise _not_square(origin)
+    return _edges(origin, table)
+
+
+def _not_square(origin: str) -> InputError:
+    return InputError(
+        f"{origin} looks like an adjacency table, but is not a square of numbers with the same "
+        'names, or none, above it and to its left; for an edge list, set `format = "edges"`'
+    )
+
+
+def _names_above(source: TableSource) -> list[str] | None:
+    """A row of names that also begin the rows below. Blank cells hide it from the table reader."""
+    for head in _heads(source):
+        rows = [cells for _, cells in head]
+        for number, (corner, *cells) in enumerate(rows[:-2]):
+            names, below = list(filter(None, cells)), rows[number + 1 :]
+            if (
+                len(names) > 2
+                and _are_names(names)
+                and not _NUMBER.fullmatch(corner)
+                and all(len(row) >= len(names) + 1 and row[0] in names for row in below)
+                and _are_names([row[0] for row in below])
+                and all(_entry(cell) != -1 for cell in below[0][1:])
+            ):
+                return names
+    return None
+
+
+def _heads(source: TableSource) -> list[grid.Head]:
+    """The first rows of a file, under each way to read it."""
+    if not source.paths():
+        return []
+    path = source.paths()[0]
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        return list(map(grid.rows_head, read_worksheets(path, source.sheet).values()))
+    text = grid.read_text(path, source.encoding)
+    return [grid.text_head(text, separator) for separator in separators(source.separator)]
+
+
+def _bare_adjacency(source: TableSource, *, stated: bool) -> Listing | None:
+    try:
+        table = attrs.evolve(source, header=False).read()
+    except InputError:
+        if stated:
+            raise
+        return None
+    return _adjacency(_origin(source), table, stated=stated)
 
 
 def _origin(source: TableSource) -> str:
@@ -77,13 +122,13 @@ def _edges(origin: str, table: Table) -> Listing:
         labels=labels,
         sources=sources[targets >= 0],
         targets=targets[targets >= 0],
+        ordered=False,
         notes=[notes[0] + ", ".join(others[:8])] if others else [],
     )
 
 
-def _adjacency(source: TableSource, *, stated: bool) -> Listing | None:
+def _adjacency(origin: str, table: Table, *, stated: bool) -> Listing | None:
     """The table as a matrix, with names above it, beside it, both or neither."""
-    table = attrs.evolve(source, header=False).read()
     columns = [table.text(name, blank="") for name in table.names]
     height, width = len(table) + table.has_header, len(columns)
     if not len(table) or abs(height - width) > 1 or (width < 3 and not stated):
@@ -95,7 +140,7 @@ def _adjacency(source: TableSource, *, stated: bool) -> Listing | None:
         return None
     skipped = int(has_top and not table.has_header)
     side = [columns[0].labels[code] for code in columns[0].codes[skipped:]]
-    origin, top = _origin(source), top[has_side:]
+    top = top[has_side:]
     labels = top if has_top else side if has_side else numbered(origin, width, 1)
     matrix = _entries(columns[has_side:], skipped)
     if matrix is None or not _are_names(labels):

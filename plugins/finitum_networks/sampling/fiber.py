@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from finitum import Fiber, InputError
 from finitum.arrays import Ints
+from finitum.interfaces.sampler import TrialFibers
 
 
 def _whole_numbers(values: ArrayLike) -> Ints:
@@ -117,3 +118,14 @@ def _choices(size: int, count: int) -> Ints:
     chosen = min(count, size - count)
     row = np.dtype((np.int32, (chosen,)))
     return np.fromiter(combinations(range(size), chosen), row, math.comb(size, chosen))
+
+
+@attrs.frozen(kw_only=True)
+class SmallCountFibers(TrialFibers):
+    """Fibers of fixed counts with sparse, dense, empty and full classes, for checking samplers."""
+
+    name = "counts"
+
+    def fibers(self) -> list[tuple[Fiber, Ints]]:
+        fibers = [CountFiber([5], [2]), CountFiber([3, 2, 0, 2, 4], [1, 0, 0, 2, 3])]
+        return [(fiber, next(fiber.states(fiber.size))) for fiber in fibers]

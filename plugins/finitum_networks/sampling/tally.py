@@ -16,7 +16,6 @@ StateStatistic = Callable[[Ints], Floats]
 TIE = 1e-9
 """Values this close, relatively, are equal: a sum's rounding depends on the order of its terms."""
 
-KEPT_VALUES = 2**20
 _CELLS_A_BATCH = 2**18
 _MOST_ROWS_A_BATCH = 2048
 
@@ -45,6 +44,7 @@ class Tally:
 
     observed: Floats
     hits: Ints = attrs.field(init=False)
+    most_kept: int = 2**20
     states: int = 0
     kept: list[Floats] = attrs.field(factory=list)
 
@@ -53,7 +53,7 @@ class Tally:
 
     def add(self, values: Floats) -> None:
         self.hits += at_least(values, self.observed).sum(axis=0)
-        if self.states < KEPT_VALUES:
+        if self.states < self.most_kept:
             self.kept.append(values)
         self.states += len(values)
 

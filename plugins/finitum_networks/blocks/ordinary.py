@@ -1,0 +1,136 @@
+"""Ordinary blocks, one a node. Cells are found by arithmetic, so nothing is kept for a pair."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from finitum.arrays import Ints
+from finitum_networks.blocks.layout import Classes, Degrees, Layout, Slots, compiled, stray_cell
+from finitum_networks.sampling import CountFiber
+
+_CELLS_A_RUN = 512
+_LARGEST_LOOKUP = 2**22
+
+
+class Grid(NamedTuple):
+    """The allowed pairs of each class. Place `start + line * width + rank` has that source rank.
+
+    Between blocks the line is the target's rank. Within a block the target is `line + shift` ranks
+    further round a circle, so directed or not, with loops or not, only the size and shift differ.
+    """
+
+    start: Ints
+    size: Ints
+    width: Ints
+    height: Ints
+    within: Ints
+    shift: Ints
+
+
+class OrdinaryLayout(Layout):
+    """A pair's place counts all allowed pairs; its cell counts only the observed ones."""
+
+    def __init__(
+        self, classes: Classes, blocks: Ints, missing: tuple[Ints, Ints], *, loops: bool
+    ) -> None:
+        self.classes, self.blocks, self.loops, self.missing = classes, blocks, loops, missing
+        self.block_sizes = np.bincount(blocks, minlength=classes.blocks)
+        self.block_starts = self.block_sizes.cumsum() - self.block_sizes
+        self.members = blocks.argsort(kind="stable")
+        self.ranks = self.members.argsort() - self.block_starts[blocks]
+        first, second = classes.ends
+        width, height, within = self.block_sizes[first], self.block_sizes[second], first == second
+        distinct = width * (width - 1) // (1 if classes.directed else 2)
+        size = np.where(within, distinct + width * loops, width * height)
+        shift = np.full_like(size, not loops)
+        self.grid = Grid(size.cumsum() - size, size, width, height, within.astype(np.int64), shift)
+        self._grid_rows = np.column_stack(self.grid)
+        self._skipped = np.sort(self._places(*missing))
+
+    @property
+    def sizes(self) -> Ints:
+        ends = self.grid.start + self.grid.size
+        return self.grid.size - np.diff(self._skipped.searchsorted(ends), prepend=0)
+
+    def cells(self, sources: Ints, targets: Ints) -> Ints:
+        places = self._places(sources, targets)
+        return places - self._skipped.searchsorted(places)
+
+    def pairs(self, state: Ints, fiber: CountFiber) -> tuple[Ints, Ints]:
+        ends = np.empty((2, len(state)), np.uint32)
+        bases = self.block_starts[np.column_stack(self.classes.ends)]
+        places = self._places_of(state)
+        if not compiled().locate(places, fiber.state_starts, self._grid_rows, bases, ends):
+            raise stray_cell()
+        return self.members[ends[0]], self.members[ends[1]]
+
+    def slots(self, *, apart: bool) -> Slots:
+        """Slot `other * nodes + position` is that of the node at this position of `members`."""
+        count, directed, (first, second) = (
+            len(self.blocks),
+            self.classes.directed,
+            self.classes.ends,
+        )
+        nodes = np.tile(self.members, self.classes.blocks)
+        own, other = self.blocks[nodes], np.arange(self.classes.blocks).repeat(count)
+        partners = self.block_sizes[other] - (own == other)
+        sent, received = partners + (own == other) * self.loops, partners * directed
+        sources, targets = self.missing
+        np.subtract.at(sent, self._slot(sources, targets), 1)
+        others = self._slot(targets, sources)[sources != targets]
+        np.subtract.at(received if directed else sent, others, 1)
+        starts = self.block_starts
+        bases = np.column_stack([second * count + starts[first], first * count + starts[second]])
+        if apart:
+            bases[:, 1] += len(nodes)
+            nodes, own, other = (np.tile(values, 2) for values in (nodes, own, other))
+            sent, received = np.pad(sent, (0, len(sent))), np.pad(received, (len(sent), 0))
+        count_in_grids = compiled().count_in_grids
+
+        def add_edges(states: Ints, fiber: CountFiber, degrees: Degrees) -> bool:
+            places, scratch = self._places_of(states), np.empty((2, _CELLS_A_RUN), np.uint32)
+            grids = self._grid_rows
+            return bool(count_in_grids(places, fiber.state_starts, grids, bases, scratch, degrees))
+
+        return Slots(
+            nodes=nodes, own=own, other=other, sent=sent, received=received, add_edges=add_edges
+        )
+
+    def _slot(self, nodes: Ints, partners: Ints) -> Ints:
+        positions = self.block_starts[self.blocks[nodes]] + self.ranks[nodes]
+        return self.blocks[partners] * len(self.blocks) + positions
+
+    def _places(self, sources: Ints, targets: Ints) -> Ints:
+        classes = self.classes.numbers[self.blocks[sources], self.blocks[targets]]
+        start, size, width = (values[classes] for values in self.grid[:3])
+        within = self.blocks[sources] == self.blocks[targets]
+
+        def offsets(first: Ints, second: Ints) -> Ints:
+            around = (second - first) % width - (not self.loops)
+            return np.where(within, around, second) * width + first
+
+        forward = offsets(self.ranks[sources], self.ranks[targets])
+        if self.classes.directed:
+            return start + forward
+        is_forward = np.where(within, forward < size, self.blocks[sources] < self.blocks[targets])
+        backward = offsets(self.ranks[targets], self.ranks[sources])
+        return start + np.where(is_forward, forward, backward)
+
+    def _places_of(self, cells: Ints) -> Ints:
+        if not len(self._skipped):
+            return cells
+        if self._lookup is not None:
+            return self._lookup.take(np.clip(cells, -1, len(self._lookup) - 1))
+        cells_before = self._skipped - np.arange(len(self._skipped))
+        return cells + cells_before.searchsorted(cells, "right")
+
+    @cached_property
+    def _lookup(self) -> Ints | None:
+        """Each cell's place, where such a table is small; then -1, for cells out of range."""
+        total = int(self.grid.size.sum())
+        if total > _LARGEST_LOOKUP:
+            return None
+        return np.append(np.delete(np.arange(total), self._skipped), -1)
