@@ -1,6 +1,6 @@
 """The same models on dense arrays, written from their definitions."""
 
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 
@@ -33,7 +33,7 @@ def pairs(series):
 def dyadic_data(series, names):
     array = series.adjacency().astype(float)
     rows, outcomes = [], []
-    for a, b in zip(array, array[1:], strict=False):
+    for a, b in pairwise(array):
         for i, j in pairs(series):
             known = {
                 "density": 1,

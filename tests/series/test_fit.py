@@ -7,9 +7,11 @@ import pytest
 import finitum
 from finitum_networks.series import (
     DegreeFiber,
+    Density,
     Dyads,
     NetworkSeries,
     Series,
+    Stability,
     Switch,
     simulate,
     simulate_loyalty,
@@ -90,6 +92,22 @@ def test_a_true_model_is_rejected_no_more_than_it_should_be(draw, terms, options
     assert 0.11 * exact < np.mean([fit["p_value"] <= 0.2 for fit in fits]) < 0.29
     if fits[0]["symmetry"]["assumed"]:
         assert np.mean([fit["symmetry"]["p_value"] <= 0.2 for fit in fits]) < 0.29
+
+
+def test_the_bootstrap_of_two_rates_agrees_with_the_general_one():
+    series = dyadic(density=-1, stability=1)(0)
+    terms = [Density(), type("Same", (Stability,), {})()]
+    fast, general = (answer(series, t, 400)["fit"] for t in (["density", "stability"], terms))
+    for name, entry in fast["statistics"].items():
+        other = general["statistics"][name]
+        assert entry["expected"] == pytest.approx(other["expected"], abs=entry["sd"] / 4)
+
+
+def test_a_long_series_is_tested_in_stretches():
+    series = simulate(Series.from_edges([[]], 2000), {"density": -4.0}, 5)
+    fit = answer(series, ["density"], 19)["fit"]
+    assert fit["p_value"] > 0.05
+    assert fit["statistics"]["degrees"]["expected"] == pytest.approx(1, abs=0.05)
 
 
 def test_false_models_are_rejected():

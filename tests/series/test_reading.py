@@ -80,6 +80,7 @@ def test_nodes_loops_repeats_and_rows_that_only_name_a_time():
         (range(1, 17), {"window": 7, "end": 29}, [7, 7, 2, 0]),
         (range(1, 17), {"window": 5, "start": 4}, [5, 5]),
         ([0.1, 0.2, 0.3, 0.4], {"window": 0.1}, [1, 1, 1, 1]),
+        ([0, 100, 230], {"window": 100}, [1, 1]),
         ([0, 10, 20], {"window": 5}, [1, 0, 1, 0, 1]),
         ([f"{day} Mar 2024" for day in range(1, 16)], {"window": "1 week"}, [7, 7]),
         (["2024-01-09", "2024-03-30", "2024-03-31"], {"window": "month"}, [1, 0, 2]),
@@ -124,7 +125,7 @@ def test_bad_options(times, options, message):
 
 
 @pytest.mark.parametrize(
-    "text", ["20 1 2\n20 3 1\n40 2 3\n", "1 1 2\n1 3 1\n2 2 3\n", "1 2 5 1\n2 3 5 2\n"]
+    "text", ["20 1 2\n20 3 1\n40 2 3\n", "1 1 2\n1 3 1\n2 3 2\n", "1 2 5 1\n2 3 5 2\n"]
 )
 def test_doubtful_columns_with_no_header_are_not_guessed(tmp_path, text):
     (tmp_path / "contacts.txt").write_text(text)

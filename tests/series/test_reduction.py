@@ -25,6 +25,12 @@ def test_dyads_number_every_pair_once(directed):
     assert (dyads.number(sources, targets) == np.arange(len(pairs))).all()
 
 
+def test_the_last_dyads_of_the_largest_graph_are_exact():
+    dyads, sources = Dyads(5_000_000), np.arange(4_990_000, 5_000_000)
+    for targets in (0 * sources, sources - 1):
+        assert np.array_equal(dyads.ends(dyads.number(sources, targets)), (sources, targets))
+
+
 @pytest.mark.parametrize("directed", [False, True])
 @pytest.mark.parametrize(
     ("name", "dense"),

@@ -43,7 +43,7 @@ def as_waves(times: Times, gaps: Gaps | None, notes: list[str]) -> Bins:
     as_listed = Bins(codes, _labels(stamps[: _count(len(stamps))], times.dated))
     if gaps == "skip" or len(stamps) < 3:
         return as_listed
-    monthly = times.dated and bool((np.diff(stamps) >= 28 * _DAY).all()) and _same_day(stamps)
+    monthly = times.dated and _is_monthly(stamps)
     scale = _months(stamps) if monthly else stamps
     step = float(np.diff(scale).min())
     places = (scale - scale[0]) / step
@@ -84,16 +84,14 @@ def in_windows(
     """Whole windows from `start` to `end`, by default the span of the times."""
     stamps = np.unique(times.values)
     width, monthly = _width(window, times, notes)
-    # A stamp stands for one tick of its clock: days 1 to 14 fill two weeks.
-    tick = float(np.diff(stamps).min()) if len(stamps) > 1 else 0.0
     scale: Callable[[Floats], Floats] = _months if monthly else np.asarray
     if monthly and start is not None and _month_starts(_months(np.array([start])))[0] != start:
         raise OptionError("must be the first of a month, as `window` counts months", "start")
-    first, last, after, stop = scale(
-        np.array([stamps[0] if start is None else start, stamps[-1], stamps[-1] + tick, end or 0])
-    )
-    if end is None:
-        stop = max(after, last + 1) if monthly and tick >= 28 * _DAY else after
+    opening = stamps[0] if start is None else start
+    closing = stamps[-1] + _tick(stamps) if end is None else end
+    first, last, stop = scale(np.array([opening, stamps[-1], closing]))
+    if end is None and monthly and _is_monthly(stamps):
+        stop = max(stop, last + 1)
     count = math.floor((stop - first) / width + _SLACK)
     if end is None:
         count = min(count, math.floor((last - first) / width + _SLACK) + 1)
@@ -113,6 +111,17 @@ def in_windows(
     snapshots[snapshots == count] = -1
     labels = _labels(_month_starts(grid) if monthly else grid, times.dated)
     return Bins(snapshots.astype(np.int64), labels)
+
+
+def _tick(stamps: Floats) -> float:
+    """The step of the clock. A stamp stands for one tick, so that days 1 to 14 fill two weeks."""
+    gaps = np.diff(stamps)
+    if not len(gaps):
+        return 0.0
+    ticks = gaps / gaps.min()
+    if np.abs(ticks - ticks.round()).max() <= _SLACK:
+        return float(gaps.min())
+    return 0.0 if (gaps % 1).any() else float(math.gcd(*map(int, np.unique(gaps))))
 
 
 def _width(window: float | str, times: Times, notes: list[str]) -> tuple[float, bool]:
@@ -161,7 +170,7 @@ def _month_starts(months: Floats) -> Floats:
     return months.astype("datetime64[M]").astype("datetime64[s]").astype(np.float64)
 
 
-def _same_day(stamps: Floats) -> bool:
+def _is_monthly(stamps: Floats) -> bool:
     """Whether the stamps are on one day of their months, counted from either end."""
     months = _months(stamps)
     return any(np.ptp(stamps - _month_starts(months + side)) == 0 for side in (0, 1))

@@ -39,6 +39,35 @@ def draw_graph(
 
 
 @kernel
+def draw_turnover(
+    count: int, graph: Ints, dissolving: float, forming: float, steps: int, random: Generator
+) -> Ints:
+    """The changes of a chain with two rates that starts at `graph`, as `dyad * steps + step`."""
+    cells, size = np.empty(16, np.int64), 0
+    for step in range(steps):
+        changes = draw_graph(count, graph, np.full(len(graph), dissolving), forming, random)
+        while size + len(changes) > len(cells):
+            cells = np.concatenate((cells, cells))
+        after, kept, place = np.empty(len(graph) + len(changes), np.int64), 0, 0
+        for dyad in changes:
+            cells[size] = dyad * steps + step
+            size += 1
+            while place < len(graph) and graph[place] < dyad:
+                after[kept] = graph[place]
+                kept, place = kept + 1, place + 1
+            if place < len(graph) and graph[place] == dyad:
+                place += 1
+            else:
+                after[kept] = dyad
+                kept += 1
+        for dyad in graph[place:]:
+            after[kept] = dyad
+            kept += 1
+        graph = after[:kept]
+    return cells[:size]
+
+
+@kernel
 def draw_changes(values: Floats, random: Generator) -> Ints:
     """Pairs `i < j`, as `i * nodes + j`, with log-odds `values[i] + values[j]`, which fall.
 

@@ -60,9 +60,9 @@ class DyadicModel(Model):
             listed, matrix = covariates(self.terms, previous, dyads, series.names)
             places = np.searchsorted(listed, graph)
             is_listed = np.append(listed, -1)[places] == graph
-            successes = np.bincount(np.where(is_listed, places, len(listed)), None, len(listed) + 1)
+            met = np.bincount(np.where(is_listed, places, len(listed)), None, len(listed) + 1)
             trials = np.append(np.ones(len(listed)), dyads.count - len(listed))
-            done.append(_merged(Counts(matrix.T, successes.astype(np.float64), trials)))
+            done.append(_merged(Counts(matrix.T, met.astype(np.float64), trials)))
         return _merged(Counts(*map(np.concatenate, zip(*done, strict=True))))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -18,10 +18,10 @@ from finitum_networks.sampling.tally import TIE, at_least
 from finitum_networks.series.dyadic import DyadicModel
 from finitum_networks.series.estimation import Estimates, Model
 from finitum_networks.series.loyalty import LoyaltyModel
-from finitum_networks.series.simulation import RunawayError, run_chain
+from finitum_networks.series.simulation import RunawayError, chance, run_chain
 from finitum_networks.series.snapshots import Series
 from finitum_networks.series.switching import DegreeFiber, Switch
-from finitum_networks.series.terms import Density, Stability, has_two_rates
+from finitum_networks.series.terms import Density, Stability, has_two_rates, two_rows
 
 STATISTICS = ("repeats", "degrees", "steps", "mixing", "dissolved")
 """The columns of `summaries.summarise`."""
@@ -29,7 +29,8 @@ STATISTICS = ("repeats", "degrees", "steps", "mixing", "dissolved")
 _USUAL_SAMPLES = (999, 499, 199, 99, 39)
 _BUDGET = 1_000_000
 """The default is the most samples that take this much work, counted in edges and nodes."""
-_STEP_WORK = 400
+_SAMPLE_WORK = 500
+_STRETCH = 8000
 _RUNAWAY = 20
 """A bootstrap gives up on a series with this many times the observed edges."""
 
@@ -71,8 +72,8 @@ class FitTest:
                 report["symmetry"]["p_value"] = _rank(_departures(dissolved)[:, 0])
         elif is_conditional:
             layers = series.snapshots[1:] if kinds == [Density] else series.changes
-            cells = _cells(layers)
-            fiber = CountFiber([series.dyads.count * len(layers)], [len(cells)])
+            cells = np.sort(_cells(layers))
+            fiber = _count_fiber(series.dyads.count * len(layers), cells)
             report["sampler"], table = self._conditional(self.sampler or Direct(), fiber, cells, 1)
         elif not estimates.unique:
             return report | {"reason": "not run, since the bootstrap needs finite estimates"}
@@ -109,18 +110,33 @@ class FitTest:
 
     def _bootstrap(self, values: Floats) -> Floats:
         """The observed statistics, then those of series drawn from the fitted model."""
+        from finitum_networks.series.drawing import draw_turnover
+
         assert isinstance(self.model, DyadicModel)
         series, terms, context = self.model.series, self.model.terms, self.context
-        edges, steps = int(series.sizes.sum()), len(series) - 1
-        work = edges + series.dyads.nodes + _STEP_WORK * steps
-        samples = self._samples(work if has_two_rates(terms) else 2 * work)
+        edges, steps, first = int(series.sizes.sum()), len(series) - 1, series.snapshots[0]
         random, most_edges = np.random.default_rng(context.seed), _RUNAWAY * edges + 10_000
+        draw: Callable[[np.random.Generator], Ints]
+        if has_two_rates(terms):
+            samples = self._samples(2 * edges + series.dyads.nodes + _SAMPLE_WORK + 10 * steps)
+            dissolving, forming = chance(two_rows(terms) @ values * [-1, 1])
+            draw = partial(draw_turnover, series.dyads.count, first, dissolving, forming, steps)
+        else:
+            samples = self._samples(2 * edges + series.dyads.nodes + _SAMPLE_WORK * steps)
+
+            def draw(random: np.random.Generator) -> Ints:
+                stop = context.should_stop
+                return _cells(
+                    run_chain(series, terms, values, steps, random, most_edges, stop).changes
+                )
+
         rows = [self._summarise(_cells(series.changes)[None])]
-        while len(rows) <= samples and not context.should_stop():
-            drawn = run_chain(series, terms, values, steps, random, most_edges, context.should_stop)
-            if len(drawn) == len(series):
-                rows.append(self._summarise(_cells(drawn.changes)[None]))
-                context.progress(f"{len(rows) - 1:,} of {samples:,} samples")
+        for number in range(samples):
+            context.progress(f"{number:,} of {samples:,} samples")
+            cells = draw(random)
+            if context.should_stop():
+                break
+            rows.append(self._summarise(cells[None]))
         return np.concatenate(rows)
 
     def _samples(self, work: int) -> int:
@@ -141,11 +157,22 @@ def _cells(layers: Sequence[Ints]) -> Ints:
     return np.concatenate(layers) * len(layers) + numbers
 
 
+def _count_fiber(size: int, cells: Ints) -> CountFiber:
+    """A large fiber is cut into stretches that keep their counts, and so are drawn in cache.
+
+    The test is exact all the same, and loses one degree of freedom in thousands.
+    """
+    stretches = len(cells) // _STRETCH if len(cells) > 16 * _STRETCH else 1
+    bounds = [size * stretch // stretches for stretch in range(stretches + 1)]
+    return CountFiber.around(np.diff(bounds), cells)
+
+
 def _departures(table: Floats) -> Floats:
     """Distances from the mean, in deviations. All rows count alike, which keeps ranks valid."""
     spread = table.std(axis=0)
     varies = spread > TIE * np.abs(table).max(axis=0)
-    return np.abs(table - table.mean(axis=0)) / np.where(varies, spread, np.inf)
+    distances: Floats = np.abs(table - table.mean(axis=0)) / np.where(varies, spread, np.inf)
+    return distances
 
 
 def _rank(values: Floats) -> float:

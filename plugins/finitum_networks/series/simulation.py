@@ -14,7 +14,7 @@ from finitum.arrays import Floats, Ints
 from finitum.options import build_component
 from finitum_networks.series.reduction import to_chain
 from finitum_networks.series.snapshots import MOST_EDGES, Series
-from finitum_networks.series.terms import DyadicTerm, Term, covariates, has_two_rates, two_rows
+from finitum_networks.series.terms import DyadicTerm, Term, covariates
 
 Seed = int | np.random.Generator
 
@@ -54,16 +54,10 @@ def run_chain(
     from finitum_networks.series.drawing import draw_graph
 
     dyads, snapshots = start.dyads, [start.snapshots[0]]
-    two_rates = has_two_rates(terms)
-    if two_rates:
-        keeping, elsewhere = chance(two_rows(terms) @ weights)
     for _ in range(steps):
-        if two_rates:
-            listed, chances = snapshots[-1], np.full(len(snapshots[-1]), keeping)
-        else:
-            listed, matrix = covariates(terms, snapshots[-1], dyads, start.names)
-            chances = chance(weights @ matrix)
-            elsewhere = chances[-1]
+        listed, matrix = covariates(terms, snapshots[-1], dyads, start.names)
+        chances = chance(weights @ matrix)
+        elsewhere = chances[-1]
         if elsewhere * dyads.count > most_edges:
             raise RunawayError(f"the simulation has too many edges at step {len(snapshots)}")
         snapshots.append(draw_graph(dyads.count, listed, chances, elsewhere, random))
@@ -100,4 +94,5 @@ def simulate_loyalty(start: Series, values: ArrayLike, steps: int, *, seed: Seed
 
 
 def chance(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    chances: Floats = 1 / (1 + np.exp(-np.maximum(log_odds, -700)))
+    return chances

@@ -47,7 +47,10 @@ class Dyads:
 
     def ends(self, dyads: Ints) -> tuple[Ints, Ints]:
         """The source and the target of each dyad."""
-        sources = np.searchsorted(self.starts, dyads, side="right") - 1
+        if self.directed:
+            sources = dyads // (self.nodes - 1)
+        else:  # Exact, since MOST_NODES keeps the root's argument far below 2^53.
+            sources = (np.sqrt(2 * dyads + 0.25) + 0.5).astype(np.int64)
         offsets = dyads - self.starts[sources]
         return sources, offsets + (offsets >= sources)
 
@@ -131,7 +134,9 @@ class Series:
 def distinct(values: Ints) -> Ints:
     """The sorted distinct values; several times faster than `np.unique`, which hashes."""
     ordered = np.sort(values)
-    return ordered[np.diff(ordered, prepend=-1) != 0]
+    is_new = np.ones(len(ordered), np.bool_)
+    is_new[1:] = ordered[1:] != ordered[:-1]
+    return ordered[is_new]
 
 
 def symmetric_difference(one: Ints, other: Ints) -> Ints:

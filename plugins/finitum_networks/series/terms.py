@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from finitum import Component, InputError
 from finitum.arrays import Floats, Ints
+from finitum.context import importing
 from finitum.provenance import name_of
 from finitum_networks.series.snapshots import Dyads, distinct
 
@@ -72,7 +73,7 @@ class Reciprocity(DyadicTerm):
     def covariate(self, previous: Ints, dyads: Dyads, names: Sequence[str]) -> Covariate:
         sources, targets = dyads.ends(previous)
         weight = dyads.nodes / max(len(previous), 1) if self.scaled else 1.0
-        return Covariate(np.sort(dyads.number(targets, sources)), weight)
+        return Covariate(dyads.number(targets, sources), weight)
 
 
 @attrs.frozen(kw_only=True)
@@ -85,21 +86,22 @@ class Transitivity(DyadicTerm):
     """Multiply by nodes / two-step paths of the last snapshot, as the thesis does."""
 
     def covariate(self, previous: Ints, dyads: Dyads, names: Sequence[str]) -> Covariate:
+        with importing():
+            from finitum_networks.series.paths import count_paths
         sources, targets = dyads.ends(previous)
         if not dyads.directed:
             sources, targets = np.append(sources, targets), np.append(targets, sources)
             order = np.argsort(sources, kind="stable")
             sources, targets = sources[order], targets[order]
         degrees = np.bincount(sources, minlength=dyads.nodes)
-        onward = degrees[targets]
-        if (total := int(onward.sum())) > MOST_PATHS:
+        if (total := int(degrees[targets].sum())) > MOST_PATHS:
             raise InputError(
                 f"a snapshot has {total:,} two-step paths; transitivity takes {MOST_PATHS:,}"
             )
-        shift = degrees.cumsum()[targets] - onward.cumsum()
-        firsts, lasts = sources.repeat(onward), targets[shift.repeat(onward) + np.arange(total)]
-        proper = firsts != lasts if dyads.directed else firsts > lasts
-        closing, paths = np.unique(dyads.number(firsts[proper], lasts[proper]), return_counts=True)
+        found = np.empty((3, min(total, dyads.count) + 1), np.int64)
+        size = count_paths(np.append(0, degrees.cumsum()), targets, dyads.directed, found)
+        firsts, lasts, paths = found[:, :size]
+        closing = dyads.number(firsts, lasts)
         return Covariate(closing, paths * (dyads.nodes / max(paths.sum(), 1) if self.scaled else 1))
 
 
@@ -145,6 +147,9 @@ def _checked(term: Term, covariate: Covariate, dyads: Dyads) -> tuple[Ints, Floa
         raise InputError(f"the term {name_of(term)} must give a finite value for each dyad")
     if len(numbers) and not 0 <= numbers.min() <= numbers.max() < dyads.count:
         raise InputError(f"the term {name_of(term)} lists a dyad that does not exist")
-    if (numbers[1:] <= numbers[:-1]).any() and len(distinct(numbers)) < len(numbers):
-        raise InputError(f"the term {name_of(term)} lists a dyad twice")
+    if (numbers[1:] <= numbers[:-1]).any():
+        order = numbers.argsort()
+        numbers, values = numbers[order], values[order] if values.ndim else values
+        if not np.diff(numbers).all():
+            raise InputError(f"the term {name_of(term)} lists a dyad twice")
     return numbers, values, covariate.elsewhere
