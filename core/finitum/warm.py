@@ -32,6 +32,8 @@ class WarmRelaxation(OpenRelaxation):
         self._scales = row_scales(program.matrix)
         self._program = ChoiceProgram(program.matrix / self._scales[:, None], program.groups)
         self.form = self._program.linear_program()
+        # A row that is off gets a side out of reach: SoPlex fails if a tight row becomes free.
+        self._out_of_reach = np.maximum(self._program.matrix, 0).sum(axis=1) + 1
 
     @abstractmethod
     def update(self, bounds: Ints, costs: Ints, rows: Ints) -> None:
@@ -46,9 +48,8 @@ class WarmRelaxation(OpenRelaxation):
 
     def solve(self, columns: Ints, rhs: Floats, objective: Floats, cutoff: float) -> Relaxed:
         unit = float(power_of_two(np.abs(objective).max(initial=0) / LARGEST_COST))
-        before = self.form
-        now = self._program.restricted(before, columns, rhs / self._scales, objective / unit)
-        self.form = now
+        before, sides = self.form, np.minimum(rhs / self._scales, self._out_of_reach)
+        now = self.form = self._program.restricted(before, columns, sides, objective / unit)
         self.update(
             np.flatnonzero(now.upper != before.upper),
             np.flatnonzero(now.cost != before.cost),

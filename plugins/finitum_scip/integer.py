@@ -17,7 +17,7 @@ _PARAMETERS = {
     "limits/gap": 0.0,
     "limits/absgap": 0.0,
     "misc/catchctrlc": False,
-    "constraints/knapsack/maxprerounds": 0,  # this pre-solve calls some feasible programs infeasible
+    "constraints/knapsack/maxprerounds": 0,  # it calls some feasible programs infeasible
 }
 _STATUS: dict[str, Any] = {
     "optimal": "optimal",

@@ -54,3 +54,19 @@ def test_a_hard_program_stops_when_asked():
     half = rows.sum(axis=1) // 2
     market_split = program(np.ones(50), rows, half, half, integer=np.ones(50, bool))
     assert HighsBackend().solve(market_split, lambda: True).status == "stopped"
+
+
+def test_a_feasible_program_that_the_pre_solve_calls_infeasible():
+    rows = [
+        [0, 1, 0, 3, 2, 0, 3, 0, 2, 1, 0, 0, 2, 1, 0],
+        [0, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 2, 1, 0],
+        [0, 0, 0, 0, 0, 0, 0, 0, 2, 1, 0, 0, 2, 0, 0],
+        [0, 0, 0, 0, 0, 0, 0, 3, 1, 2, 0, 2, 0, 0, 0],
+        [1, 0, 1, 0, 2, 4, 0, 3, 0, 1, 0, 3, 0, 0, 1],
+        [0, 1, 0, 0, 0, 1, 0, 0, 1, 0, 1, 1, 0, 0, 1],
+        *(np.arange(6)[:, None] == [0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 4, 4, 5, 5]),
+    ]
+    cost = [-1, -2, -1, -4, -2, 0, -4, 0, -3, -2, 0, 0, -3, -2, -1]
+    sides = [-np.inf] * 6 + [1] * 6, [3, 2, 2, 3, 8, 5] + [1] * 6
+    found = HighsBackend().solve(program(cost, rows, *sides, integer=np.ones(15, bool)))
+    assert (found.status, found.bound) == ("optimal", pytest.approx(-6))

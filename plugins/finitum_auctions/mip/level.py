@@ -10,7 +10,7 @@ import numpy as np
 from finitum import CheckError, Program, Solution
 from finitum.arrays import Bools, Ints
 from finitum_auctions.instance import Instance
-from finitum_auctions.mip.programs import Relaxation, cost_unit, integer_program
+from finitum_auctions.mip.programs import LinearBound, cost_unit, integer_program
 from finitum_auctions.strategy import StoppedError
 
 TRUSTED_TOTAL = 2**24
@@ -31,7 +31,7 @@ class Level:
     ) -> None:
         self.instance, self.values, self.best, self._solve = instance, values, known, solve
         self.found: list[Ints] = []
-        relaxation = Relaxation(instance, values)
+        relaxation = LinearBound(instance, values)
         self._ceilings = relaxation.ceilings(solve(relaxation.program).row_duals)
         self.bound = min(self._ceilings.bound, int(instance.most(values).sum()))
 
@@ -49,7 +49,8 @@ class Level:
         if self.best is not None and self.value >= self.bound:
             return
         claimed = self._search(self.survivors(), start=self.best, bounding=True)
-        total = int(self.instance.most(np.abs(self.values)).sum())
+        losses = int(self.instance.most(np.maximum(-self.values, 0)).sum())
+        total = max(self._ceilings.bound, int(self.values.max())) + losses
         if self.best is None or (total <= TRUSTED_TOTAL and claimed < self.value + 0.5):
             return
         while self.value < (self._ceilings.bound if enough is None else enough):
@@ -97,9 +98,9 @@ class Level:
             repeated = chosen is not None and any(np.array_equal(chosen, cut) for cut in cuts)
             if fits := chosen is not None and not repeated and instance.fits(chosen):
                 self._offer(bids[chosen])
+            if bounding and isfinite(claimed):
+                self.bound = min(self.bound, ceil(claimed + 1e-6 * abs(claimed)))
             if solution.status not in ("optimal", "infeasible"):
-                if bounding and isfinite(claimed):
-                    self.bound = min(self.bound, ceil(claimed + 1e-6 * abs(claimed)))
                 raise StoppedError
             if fits or (solution.status == "infeasible" and start is None):
                 return claimed

@@ -82,7 +82,7 @@ def _program(matrix: Floats, rhs: Floats, groups: Ints, objective: Floats) -> Pr
     return choices.restricted(choices.linear_program(), np.arange(len(groups)), rhs, objective)
 
 
-class Relaxation:
+class LinearBound:
     """The linear program, and what any multipliers prove of each bid (lemma 4.3.4)."""
 
     def __init__(self, instance: Instance, values: Ints) -> None:
@@ -105,12 +105,11 @@ class Relaxation:
         charges = multipliers @ self._usage
         scores = values - charges
         best = scores[instance.first_best(scores)]
-        size = multipliers @ np.abs(instance.capacity) + (np.abs(values) + charges).max() * len(
-            best
-        )
+        largest = (np.abs(values) + charges).max()
+        size = multipliers @ np.abs(instance.capacity) + largest * len(best)
         rounding = size * (len(multipliers) + len(best) + 8) * 2.0**-50
         top = multipliers @ instance.capacity + best.sum() + rounding
-        return Ceilings(top + scores - best[instance.owners])
+        return Ceilings(top - (best[instance.owners] - scores))
 
 
 @attrs.frozen(eq=False)
@@ -129,4 +128,4 @@ class Ceilings:
 
     def highest(self, count: int) -> Bools:
         """About this many of the most promising bids, and some of every bidder's."""
-        return self.by_bid >= np.partition(self.by_bid, -count)[-count]
+        return np.asarray(self.by_bid >= np.partition(self.by_bid, -count)[-count])
