@@ -114,6 +114,8 @@ def test_a_function_is_sampled_with_an_error_bar():
     [
         ({"samples": {"item": ["a", "b"], "value": [1, -1]}}, "row 2, column 'value'.*negative"),
         ({"samples": {"item": ["a", "b"], "value": [1, None]}}, "row 2, column 'value'.*empty"),
+        ({"samples": {"item": ["Ann", "ann"], "value": [1, 2]}}, "row 2.*only in case from 'Ann'"),
+        ({"samples": {"item": ["a", "Total"], "value": [1, 1]}}, "row 2.*a total"),
         ({"samples": {"a": [1, 2], "b": [np.nan]}}, "'b': value 1 is missing"),
         ({"distributions": {"a": {"name": "pareto", "b": 1}}}, "distributions.a.*infinite mean"),
         ({"distributions": {"a": "norm"}}, "negative values"),
@@ -176,6 +178,9 @@ def test_the_bound_exposes_a_poor_greedy_split():
     quick, exact = (finitum.solve(problem, name).answer for name in ("greedy", "exact"))
     assert quick["value"] == pytest.approx(1 + 0.01 * 99**0.5)
     assert quick["bound"] >= exact["value"] - 1e-9 == pytest.approx(1.99)
+
+
+def test_numbers_below_a_title_are_not_taken_for_names(tmp_path):
     (tmp_path / "wide.csv").write_text("Trials\n1,2\n3,4\n")
     with pytest.raises(InputError, match="row 2: cannot tell"):
         finitum.solve(Selection(samples=tmp_path / "wide.csv", wide=True, size=2))

@@ -145,6 +145,14 @@ def read_samples(source: TableSource) -> Distributions:
     if not len(table):
         raise InputError(f"{table.files[0]} has no samples")
     codes, names = table.text("item")
+    spellings: dict[str, str] = {}
+    for code, name in enumerate(names):
+        key = name.casefold()
+        if (first := spellings.setdefault(key, name)) != name:
+            reason = f"differs only in case from {first!r}; spell them alike, or further apart"
+            table.refuse(codes == code, "item", reason)
+        if key in ("total", "grand total") and (codes == code).sum() == 1:
+            table.refuse(codes == code, "item", "looks like a total; remove the row, or rename it")
     values = table.floats("value")
     table.refuse(values < 0, "value", "is negative; values must be 0 or more")
     by_item = np.split(values[np.argsort(codes, kind="stable")], np.bincount(codes).cumsum()[:-1])

@@ -55,12 +55,20 @@ def sweep(
         else:
             laws[node, 1] += probabilities[atom]
             laws[node, 0], highest[node] = max(1 - laws[node, 1], 0.0), values[atom - 1]
+        # The path's own figures stay in registers.
+        leader, nobody, somebody = highest[node], laws[node, 0], laws[node, 1]
         while node > 1:
+            left, right = node, node ^ 1
             node >>= 1
-            left, right = 2 * node, 2 * node + 1
-            child = left + (highest[right] > highest[left])
-            highest[node], owner[node] = highest[child], owner[child]
+            member += (owner[right] - member) * (highest[right] > leader)
+            leader = max(leader, highest[right])
+            highest[node], owner[node] = leader, member
             # The last cell is summed from its parts: one less the rest would lose far tails.
+            if count == 1:
+                somebody += nobody * laws[right, 1]
+                nobody *= laws[right, 0]
+                laws[node, 0], laws[node, 1] = nobody, somebody
+                continue
             full, right_tail = laws[left, count], 0.0
             for number in range(count):
                 right_tail += laws[right, count - number]
