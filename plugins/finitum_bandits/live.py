@@ -4,9 +4,11 @@ import json
 import math
 import numbers
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
 from pathlib import Path
-from typing import Any, Self
+from threading import Lock
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -20,6 +22,18 @@ from finitum_bandits import limits
 
 FORMAT = 1
 Name = str | int
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def _one_at_a_time(method: Method) -> Method:
+    """Kernels release the interpreter's lock, so threads need another."""
+
+    @wraps(method)
+    def locked(self: "LiveBandit", *arguments: object, **options: object) -> object:
+        with self._lock:
+            return method(self, *arguments, **options)
+
+    return cast(Method, locked)
 
 
 class LiveBandit:
@@ -28,7 +42,7 @@ class LiveBandit:
     `bandit` is a name, a table of options or a `Bandit`. Outcomes lie from 0 to `max_value`. With
     `two_point`, each arm gives either 0 or one value of its own. Set `ordered_ties` if, of arms
     with equal outcomes, the first in `played` always wins. `ranks` gives `cucb-ordered` each arm's
-    place by falling value. Use one instance from one thread at a time.
+    place by falling value. Threads may share an instance.
     """
 
     def __init__(
@@ -44,6 +58,7 @@ class LiveBandit:
         seed: int | None = None,
     ) -> None:
         self.bandit: Bandit = build_component(Bandit, bandit)
+        self._lock = Lock()
         self._rules = {
             "size": _option("size", size, int),
             "max_value": _option("max_value", max_value, float),
@@ -64,10 +79,12 @@ class LiveBandit:
         """The arms' names."""
         return list(self._names)
 
+    @_one_at_a_time
     def select(self) -> list[Name]:
         """The arms to play next."""
         return [self._names[arm] for arm in self._game.checked(self._learner.select())]
 
+    @_one_at_a_time
     def update(self, played: Iterable[Name], winner: Name | None, value: float) -> None:
         """Learn from a round of any arms. If every outcome was 0, `winner` is None.
 
@@ -92,6 +109,7 @@ class LiveBandit:
         if place is not None and self._game.two_point:
             self._values[self._names[place]] = value
 
+    @_one_at_a_time
     def add(self, name: Name, rank: int | None = None) -> None:
         """Add an arm about which nothing is known."""
         name = _option("name", name, Name)
@@ -99,6 +117,7 @@ class LiveBandit:
         state = self._state_by_arm()
         self._open([*self._names, name], ranks, {**state, "arms": [*state["arms"], None]})
 
+    @_one_at_a_time
     def remove(self, name: Name) -> None:
         """Remove an arm, and forget what was known of it."""
         place, state = self._number(name), self._state_by_arm()
@@ -108,6 +127,7 @@ class LiveBandit:
         self._open(names, ranks, {**state, "arms": arms})
         self._values.pop(name, None)
 
+    @_one_at_a_time
     def to_json(self) -> str:
         """Everything needed to continue exactly, the random state included."""
         random: dict[str, Any] = dict(self._random.bit_generator.state)
@@ -170,6 +190,9 @@ class LiveBandit:
             raise InputError(f"cannot read {path}: {error.strerror}") from None
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self).from_json, (self.to_json(), self.bandit)
 
     def __repr__(self) -> str:
         playing = f"{self._game.size} of {len(self._names)} arms"

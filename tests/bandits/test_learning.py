@@ -8,7 +8,7 @@ from scipy import optimize, special
 
 import finitum
 from finitum.interfaces.bandit import Game
-from finitum.testing.bandit import check_bandit
+from finitum.testing import check_bandit
 from finitum_bandits import Cucb, CucbGeneral, CucbOrdered, KMax, Thompson
 from finitum_bandits.learning import estimates
 

@@ -1,7 +1,9 @@
 """Live use: feedback, changing arms, and saved state."""
 
+import copy
 import json
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -44,6 +46,19 @@ def test_a_restored_bandit_continues_exactly(bandit, vary, tmp_path):
     assert restored.to_json() == live.to_json()
     assert sum("new" in played for played in selections) > 1300
     assert not any("cap" in played for played in selections)
+
+
+def test_threads_may_share_a_bandit_and_a_copy_is_its_own():
+    live = start(two_point=False)
+    untouched = copy.deepcopy(live)
+    with ThreadPoolExecutor(4) as pool:
+        list(
+            pool.map(
+                lambda n: live.update(["mug", *live.select()][:1], "mug", n / 50), range(1, 2001)
+            )
+        )
+    assert len(json.loads(live.to_json())["learner"]["arms"][0]["seen"]) == live.rounds == 2000
+    assert untouched.to_json() == start(two_point=False).to_json()
 
 
 def test_format_1_still_opens():

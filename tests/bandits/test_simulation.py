@@ -150,6 +150,9 @@ def test_the_example_reports_and_false_answers_are_caught(tmp_path):
 
 
 def test_a_greedy_shortfall_is_noted():
-    # Greedy starts with the highest mean and ends at 7.5; the other two give 7.5.
-    problem = KMax(samples={"item": [*"aabbcc"], "value": [9, 1, 5, 2, 8, 4]}, size=2)
-    assert "falls 0 short" in finitum.solve(problem, {"rounds": 1}).notes[0]
+    # Greedy starts with a, of the highest mean, and ends at 14.25; b and c give 14.6875.
+    problem = KMax(
+        samples={"item": [*"aaaabbbbcccc"], "value": [8, 8, 10, 16, 0, 5, 16, 20, 1, 4, 16, 20]},
+        size=2,
+    )
+    assert "falls 0.438 short" in finitum.solve(problem, {"rounds": 1}).notes[0]

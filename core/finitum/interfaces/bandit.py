@@ -48,14 +48,15 @@ class Game:
 
 
 class Steps(NamedTuple):
-    """A learner as kernels, which change the arrays of `state` in place."""
+    """A learner as kernels, which change `state` in place."""
 
     select: Callable[..., None]
-    """`select(state, random, chosen)` fills the array `chosen`."""
+    """`select(state, chosen)` fills the array `chosen`."""
     update: Callable[..., bool]
     """`update(state, played, winner, value)`, with -1 for no winner. It returns false to have
     `Learner.kernel` called again before the next round, as when its arrays must grow."""
-    state: tuple[Any, ...]
+    state: Any
+    """Anything that numba takes, such as a tuple of arrays and the random generator."""
 
 
 class Learner(ABC):

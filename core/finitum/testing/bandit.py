@@ -126,7 +126,7 @@ def _check_kernel(bandit: Bandit, game: Game) -> None:
     if (steps := player.learner.kernel()) is None:
         return
     for expected in _Player(bandit, game).play(_ROUNDS):
-        steps.select(steps.state, player.random, chosen)
+        steps.select(steps.state, chosen)
         _require(chosen.tolist() == expected, "kernel() and select() choose differently")
         winner, value = player.feedback(expected)
         if not steps.update(steps.state, chosen, -1 if winner is None else winner, value):

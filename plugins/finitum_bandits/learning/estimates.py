@@ -10,7 +10,7 @@ from finitum_bandits.learning.memory import ENDINGS, FAILURES, VALUE, WINS, Memo
 from finitum_bandits.rules import KL_UCB, THOMPSON
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def estimate(memory: Memory, random: Generator) -> None:
     """Give each sub-arm its value and chance for this round."""
     sub_arms, values, chances = memory.sub_arms, memory.values, memory.chances

@@ -4,6 +4,7 @@ import numpy as np
 
 from finitum.arrays import Floats, Ints
 from finitum.kernels import kernel
+from finitum_bandits.learning.handle import Handle
 from finitum_bandits.learning.memory import (
     ENDINGS,
     FAILURES,
@@ -17,9 +18,14 @@ from finitum_bandits.learning.memory import (
 from finitum_bandits.rules import CUCB_GENERAL, CUCB_ORDERED, THOMPSON
 
 
-@kernel(_nrt=False)
-def update(memory: Memory, played: Ints, winner: int, value: float) -> bool:
+@kernel
+def update(handle: Handle, played: Ints, winner: int, value: float) -> bool:
     """Record a round, and say whether there is room for another."""
+    return _record_round(handle.memory, played, winner, value)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _record_round(memory: Memory, played: Ints, winner: int, value: float) -> bool:
     memory.rounds[0] += 1
     if winner >= 0:
         _record_win(memory, winner, value)

@@ -10,6 +10,7 @@ from finitum.arrays import Floats, Ints
 from finitum.distributions import Distributions, best_set
 from finitum.interfaces.bandit import Game, Learner, Steps
 from finitum_bandits.learning import feedback, oracles
+from finitum_bandits.learning.handle import hold
 from finitum_bandits.learning.memory import VALUE, WINS, Memory, has_room, with_room
 
 Rows = list[list[float]]
@@ -52,7 +53,8 @@ class SubArmLearner(Learner):
             order=np.arange(game.arms),
             worth=np.zeros((game.arms + 1, game.size + 1)),
         )
-        self._memory, self._random = with_room(memory), random
+        self._memory, self._random = memory, random
+        self._make_room()
         self._chosen = np.empty(game.size, np.int64)
         self._searches = exact and not game.two_point
         self._select = oracles.select_greedily
@@ -62,16 +64,16 @@ class SubArmLearner(Learner):
     def select(self) -> list[int]:
         if self._searches:
             names = tuple(map(str, range(len(self._memory.order))))
-            arms = Distributions(names, *oracles.estimated_arms(self._memory, self._random))
+            arms = Distributions(names, *oracles.estimated_arms(self._handle))
             return best_set(arms, len(self._chosen))[0]
-        self._select(self._memory, self._random, self._chosen)
+        self._select(self._handle, self._chosen)
         chosen: list[int] = self._chosen.tolist()
         return chosen
 
     def update(self, played: Sequence[int], winner: int | None, value: float) -> None:
         arms, place = np.array(played, np.int64), -1 if winner is None else winner
-        if not feedback.update(self._memory, arms, place, float(value)):
-            self._memory = with_room(self._memory)
+        if not feedback.update(self._handle, arms, place, float(value)):
+            self._make_room()
 
     def state(self) -> dict[str, Any]:
         memory = self._memory
@@ -93,8 +95,12 @@ class SubArmLearner(Learner):
         if self._searches:
             return None
         if not has_room(self._memory):
-            self._memory = with_room(self._memory)
-        return Steps(self._select, feedback.update, self._memory)
+            self._make_room()
+        return Steps(self._select, feedback.update, self._handle)
+
+    def _make_room(self) -> None:
+        self._memory = with_room(self._memory)
+        self._handle = hold(self._memory, self._random)
 
 
 def _sub_arms(arm: Mapping[str, Any], game: Game) -> Rows:

@@ -44,7 +44,7 @@ class Memory(NamedTuple):
     """With `order`, the working space of the oracles for two-point arms."""
 
 
-@kernel
+@kernel(_nrt=False, forceinline=True)
 def row_of(starts: Ints, ledger: Floats, arm: int, value: float) -> int:
     """Find an arm's row for a value, or insert one with counts of zero. There must be room."""
     low, high = starts[arm], starts[arm + 1]

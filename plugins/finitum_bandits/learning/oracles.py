@@ -3,26 +3,26 @@
 from typing import cast
 
 import numpy as np
-from numpy.random import Generator
 
 from finitum.arrays import Floats, Ints
 from finitum.distributions.sweeps import excesses, sweep
 from finitum.kernels import kernel
 from finitum_bandits.learning.estimates import estimate
-from finitum_bandits.learning.memory import Memory
+from finitum_bandits.learning.handle import Handle
 
 LARGEST_ONLY = cast(int, np.int64(1))
 """The count for `sweep`. A literal 1 would have numba compile a second copy of it."""
 
 
-@kernel(_nrt=False)
-def select_two_point(memory: Memory, random: Generator, chosen: Ints) -> None:
+@kernel
+def select_two_point(handle: Handle, chosen: Ints) -> None:
     """The exact oracle for two-point arms."""
-    estimate(memory, random)
+    memory = handle.memory
+    estimate(memory, handle.random)
     best_two_point_set(memory.values, memory.chances, memory.order, memory.worth, chosen)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def best_two_point_set(
     values: Floats, chances: Floats, order: Ints, worth: Floats, chosen: Ints
 ) -> None:
@@ -49,10 +49,11 @@ def best_two_point_set(
                 break
 
 
-@kernel(_nrt=False)
-def select_two_point_greedily(memory: Memory, random: Generator, chosen: Ints) -> None:
+@kernel
+def select_two_point_greedily(handle: Handle, chosen: Ints) -> None:
     """The greedy oracle for two-point arms, in O(arms) a place."""
-    estimate(memory, random)
+    memory = handle.memory
+    estimate(memory, handle.random)
     values, chances, order, worth = memory.values, memory.chances, memory.order, memory.worth
     _sort_by_falling_value(order, values)
     is_chosen, below = worth[:, 0], worth[:, 1]
@@ -96,9 +97,9 @@ def _sort_by_falling_value(order: Ints, values: Floats) -> None:
 
 
 @kernel
-def select_greedily(memory: Memory, random: Generator, chosen: Ints) -> None:
+def select_greedily(handle: Handle, chosen: Ints) -> None:
     """The greedy oracle, for arms of any finite support."""
-    starts, values, probabilities = estimated_arms(memory, random)
+    starts, values, probabilities = estimated_arms(handle)
     arms = np.arange(len(starts) - 1)
     levels, vacancy, areas = np.zeros(1), np.ones(1), np.zeros(1)
     for place in range(len(chosen)):
@@ -128,9 +129,10 @@ def _rising(falling: Floats, vacant: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 @kernel
-def estimated_arms(memory: Memory, random: Generator) -> tuple[Ints, Floats, Floats]:
+def estimated_arms(handle: Handle) -> tuple[Ints, Floats, Floats]:
     """This round's estimates, as the arrays of a `Distributions`."""
-    estimate(memory, random)
+    memory = handle.memory
+    estimate(memory, handle.random)
     arms = len(memory.order)
     atom = end = memory.starts[-1] + arms
     starts, values, probabilities = np.empty(arms + 1, np.int64), np.zeros(end), np.zeros(end)

@@ -42,9 +42,9 @@ class Repeat:
     def __init__(self, experiment: Experiment, number: int) -> None:
         game, marks = experiment.game, experiment.marks
         outcomes, choices = np.random.SeedSequence(experiment.seed, spawn_key=[number]).spawn(2)
-        self._experiment, self._random = experiment, np.random.default_rng(choices)
+        self._experiment = experiment
         self._streams = outcomes.generate_state(game.arms, np.uint64).view(np.int64)
-        self._learner = experiment.bandit.open(game, self._random)
+        self._learner = experiment.bandit.open(game, np.random.default_rng(choices))
         self._chosen, self._clock = np.zeros(game.size, np.int64), np.zeros(2, np.int64)
         work_a_round = len(experiment.world[1]) * game.size
         self._block = max(1, 300_000 // work_a_round) if experiment.driver else 1
@@ -63,7 +63,7 @@ class Repeat:
         """The simulator's loop for this learner's kernels, if it has any."""
         if (steps := self._learner.kernel()) is None:
             return None
-        select = step_type(steps.select, steps.state, self._random, self._chosen)
+        select = step_type(steps.select, steps.state, self._chosen)
         update = step_type(steps.update, steps.state, self._chosen, 0, 0.0)
         return compile_driver(play, select, update, steps.state, *self._arguments(0))
 
@@ -78,12 +78,12 @@ class Repeat:
 
     def _arguments(self, until: int) -> tuple[Any, ...]:
         shared = self._experiment
-        setting = self._random, shared.world, self._streams, shared.best_value, self._chosen
+        setting = shared.world, self._streams, shared.best_value, self._chosen
         return *setting, self._clock, until, shared.marks, self.regrets, self.plays
 
 
 def _plain_steps(learner: Learner, game: Game) -> Steps:
-    def select(state: object, random: object, chosen: Ints) -> None:
+    def select(state: object, chosen: Ints) -> None:
         chosen[:] = game.checked(learner.select())
 
     def update(state: object, played: Ints, winner: int, value: float) -> bool:

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.random import Generator
 
 from finitum.arrays import Floats, Ints
 from finitum.distributions.sweeps import sweep
@@ -21,7 +20,6 @@ def play(
     select: Callable[..., None],
     update: Callable[..., bool],
     state: Any,
-    random: Generator,
     world: World,
     streams: Ints,
     best_value: float,
@@ -40,27 +38,20 @@ def play(
     priced, gap = np.full(len(chosen), -1), 0.0
     may_go_on = True
     while may_go_on and clock[ROUNDS] < until:
-        select(state, random, chosen)
+        select(state, chosen)
         winner, value = draw_round(starts, values, cumulative, streams, clock[ROUNDS], chosen)
         may_go_on = update(state, chosen, winner, value)
-        mark = clock[NEXT_MARK]
-        if count_plays(chosen, priced, plays, mark):
+        mark, changed = clock[NEXT_MARK], False
+        for place in range(len(chosen)):
+            plays[mark, chosen[place]] += 1
+            if chosen[place] != priced[place]:
+                priced[place], changed = chosen[place], True
+        if changed:
             gap = shortfall(starts, values, probabilities, chosen, best_value)
         regrets[mark] += gap
         clock[ROUNDS] += 1
         if clock[ROUNDS] == marks[mark]:
             clock[NEXT_MARK] += 1
-
-
-@kernel(_nrt=False)
-def count_plays(chosen: Ints, previous: Ints, plays: Ints, row: int) -> bool:
-    """Count a selection, keep it as `previous`, and say whether it differs from the last."""
-    changed = False
-    for place in range(len(chosen)):
-        plays[row, chosen[place]] += 1
-        changed |= chosen[place] != previous[place]
-        previous[place] = chosen[place]
-    return changed
 
 
 @kernel
@@ -72,7 +63,7 @@ def shortfall(
     return gap if gap > 1e-12 * best_value else 0.0
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def draw_round(
     starts: Ints, values: Floats, cumulative: Floats, streams: Ints, turn: int, chosen: Ints
 ) -> tuple[int, float]:

@@ -1,0 +1,39 @@
+"""A memory and its random generator behind one pointer.
+
+Passed as they are, they take some ninety words a call. That halves the simulator's speed, and
+unpacking the generator from Python takes longer than a round.
+"""
+
+from typing import Any
+
+from numba.core import types
+from numba.experimental import structref
+from numpy.random import Generator
+
+from finitum.kernels import kernel
+from finitum_bandits.learning.memory import Memory
+
+_structref: Any = structref
+
+
+@_structref.register
+class _HandleType(types.StructRef):
+    pass
+
+
+class Handle(structref.StructRefProxy):
+    """Only kernels can read the fields. They share their arrays with the Python objects."""
+
+    memory: Memory
+    random: Generator
+
+
+_structref.define_proxy(Handle, _HandleType, ["memory", "random"])
+_new_handle: Any = Handle
+
+
+@kernel
+def hold(memory: Memory, random: Generator) -> Handle:
+    """Make a handle. Calling the class from Python would compile anew in each process."""
+    handle: Handle = _new_handle(memory, random)
+    return handle
