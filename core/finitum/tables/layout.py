@@ -55,7 +55,10 @@ def guess_layout(origin: str, head: Head, header: bool | None) -> Layout:
     if not head:
         raise InputError(f"{origin} is empty")
     usual = Counter(_extent(cells) for _, cells in reversed(head)).most_common(1)[0][0]
-    start = next((i for i, (_, cells) in enumerate(head) if not _is_title(cells, usual)), 0)
+    # Where rows end in empty cells, the header is as wide as the fullest of them.
+    fullest = max((len(cells) for _, cells in head[len(head) // 2 :]), default=usual)
+    rows = (i for i, (_, cells) in enumerate(head) if not _is_title(cells, usual, fullest))
+    start = next(rows, 0)
     number, first = head[start]
     below = [cells for _, cells in head[start + 1 :]]
     width = min(len(first), max(map(_extent, [first, *below])))
@@ -83,10 +86,12 @@ def _is_numeric(cell: str) -> bool:
     )
 
 
-def _is_title(cells: list[str], usual: int) -> bool:
+def _is_title(cells: list[str], usual: int, fullest: int) -> bool:
     words = _extent(cells) != usual and not _is_numeric(cells[0])
     alone = sum(map(bool, cells)) == 1
-    return _is_comment(cells) or (words and (alone or len(cells) != usual))
+    return _is_comment(cells) or (
+        words and (alone or (len(cells) != usual and _extent(cells) != fullest))
+    )
 
 
 def _is_header(first: list[str], below: list[list[str]]) -> bool | None:

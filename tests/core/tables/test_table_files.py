@@ -250,3 +250,9 @@ def test_damaged_files_never_crash(source):
 def test_the_import_is_light():
     code = "import sys, finitum.tables; sys.exit('pandas' in sys.modules or 'numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("title", ["", "Scores by player\n"])
+def test_a_header_above_rows_that_end_in_empty_cells_is_no_title(source, title):
+    table = source(f"{title}a;b;c\n1;0;2\n3;9;\n2;0;\n").read(header=True)
+    assert (list(table.names), len(table)) == (["a", "b", "c"], 3)
