@@ -96,6 +96,14 @@ def test_graph_files(read, tmp_path):
     check(read(tmp_path / "net.xlsx"), NAMES)
 
 
+def test_attributes_in_an_edge_list(read):
+    text = "Source,Target,Source team,Target team\na,b,x,y\nb,c,y,x\nd,,z,\n"
+    network = read(text)
+    found = dict(zip(network.labels, network.attribute("team"), strict=True))
+    assert found == {"a": "x", "b": "y", "c": "x", "d": "z"}
+    assert not read(text + "a,c,y,x\n").attributes
+
+
 def test_direction(read):
     text = "1 2\n2 1\n2 3\n2 3\n3 3\n"
     with pytest.raises(InputError, match="1 of its 2 pairs both ways"):

@@ -28,6 +28,14 @@ def run(**problem):
             {"nodes": "sampson_nodes.csv", "blocks": "group", "directed": True},
             *(18, 56, None),
         ),
+        (
+            {
+                "file": "hospital_tij.tsv",
+                "columns": {"source": 2, "target": 3, "source_role": 4, "target_role": 5},
+            },
+            {"blocks": "role", "directed": False},
+            *(75, 1139, None),
+        ),
     ],
 )
 def test_public_networks(shared, monkeypatch, file, options, nodes, edges, statistic):

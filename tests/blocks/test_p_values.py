@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import beta, binom
 
 import finitum
-from finitum_networks.blocks import BlockTest, MonteCarlo, Statistic, simulate
+from finitum_networks.blocks import BlockTest, MonteCarlo, Statistic, ordinary, simulate
 from finitum_networks.sampling import Direct, Mcmc, samples_for
 
 from .fractions_reference import Case
@@ -115,6 +115,18 @@ def test_relabelling_changes_nothing(kind):
         assert first["psi"] == second["psi"]
         expected = case.statistic(case.edges, case.fitted, statistic == "in-out")
         assert first["statistic"] == pytest.approx(expected)
+
+
+@KINDS
+@pytest.mark.parametrize("lookup", [0, 1000])
+def test_the_arithmetic_for_large_networks_matches_fractions(kind, lookup, monkeypatch):
+    monkeypatch.setattr(ordinary, "_LARGEST_SLOT_TABLE", 0)
+    monkeypatch.setattr(ordinary, "_LARGEST_LOOKUP", lookup)
+    for nodes, statistic in ((11, "discrepancy"), (12, "in-out")):
+        case = Case(nodes, missing=4, nodes=nodes, **kind)
+        expected = case.statistic(case.edges, case.fitted, statistic == "in-out")
+        answer = solve(case.problem(statistic=statistic), {"samples": 9})
+        assert answer["statistic"] == pytest.approx(expected)
 
 
 @KINDS

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import chisquare
 
 from finitum import CheckError, Context, InputError, Sampler
-from finitum.testing.sampler import check_sampler
+from finitum.testing import check_sampler
 from finitum_networks.sampling import CountFiber, Direct, Mcmc, conditional_test, draw
 from finitum_networks.sampling.accuracy import correlation_time
 
@@ -23,8 +23,8 @@ def test_every_state_is_equally_likely(sampler):
 
 
 @pytest.mark.parametrize("sampler", [Direct(), Mcmc(thinning=30_000)], ids=repr)
-@pytest.mark.parametrize("size", [1_100_000, 10**13])
-def test_vast_classes_are_hashed(sampler, size):
+@pytest.mark.parametrize("size", [100_000, 1_100_000, 10**13])
+def test_sparse_classes_in_bitmaps_and_hash_tables(sampler, size):
     fiber = CountFiber([3, size], [1, 2000])
     states = draw(sampler, fiber, 40)
     assert all(fiber.log_weight(state) == 0 for state in states)

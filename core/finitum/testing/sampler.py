@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import attrs
 import numpy as np
 
 from finitum.arrays import Floats, Ints
-from finitum.errors import CheckError
 from finitum.interfaces.sampler import Fiber, Sampler, TrialFibers
 from finitum.options import build_component, component
 from finitum.registry import current_registry
+from finitum.testing.faults import Named, checking, require
 
 _FALSE_ALARM = 1e-7
 """The level of each statistical test."""
@@ -19,7 +17,7 @@ _ROWS_A_CALL = 4
 
 
 def check_sampler(
-    sampler: Sampler | str | Mapping[str, object],
+    sampler: Sampler | Named,
     fiber: Fiber | None = None,
     states: Ints | None = None,
     *,
@@ -33,7 +31,7 @@ def check_sampler(
     """
     built: Sampler = build_component(Sampler, sampler)
     promise = getattr(built, "draws", None)
-    _require(
+    require(
         promise in ("independent", "reversible"), 'set `draws` to "independent" or "reversible"'
     )
     if fiber is None:
@@ -44,11 +42,12 @@ def check_sampler(
     else:
         cases = [(fiber, np.array(states, np.int64))]
     cases = [case for case in cases if built.refuses(case[0]) is None]
-    _require(bool(cases), "the sampler refuses every fiber tried; give one, with its states")
+    require(bool(cases), "the sampler refuses every fiber tried; give one, with its states")
     for case in cases:
         trial = _Trial(built, *case, np.random.default_rng(seed))
-        trial.check_repeats()
-        (trial.check_independent if promise == "independent" else trial.check_reversible)(draws)
+        with checking(built, f"a fiber of {len(trial.states)} states"):
+            trial.check_repeats()
+            (trial.check_independent if promise == "independent" else trial.check_reversible)(draws)
 
 
 @attrs.define
@@ -71,18 +70,18 @@ class _Trial:
         start = self.states[origin].copy()
         rows = np.asarray(self.sampler.sample(self.fiber, start, count, random or self.random))
         shape = (count, len(start))
-        _require(rows.shape == shape, f"expected an array of shape {shape}, not {rows.shape}")
-        _require(rows.dtype.kind in "iu", f"cells are whole numbers, not {rows.dtype}")
-        _require(np.array_equal(start, self.states[origin]), "the sampler changed its start")
+        require(rows.shape == shape, f"expected an array of shape {shape}, not {rows.shape}")
+        require(rows.dtype.kind in "iu", f"cells are whole numbers, not {rows.dtype}")
+        require(np.array_equal(start, self.states[origin]), "the sampler changed its start")
         drawn = np.array([self.numbers.get(tuple(sorted(row)), -1) for row in rows.tolist()])
         for row in (rows[drawn.argmin()], rows[-1]):
             inside = drawn.min() >= 0 and self.fiber.log_weight(row) > -np.inf
-            _require(inside, f"the sampler drew {row.tolist()}, which is not a state of the fiber")
+            require(inside, f"the sampler drew {row.tolist()}, which is not a state of the fiber")
         return drawn
 
     def check_repeats(self) -> None:
         first, second = (self.draw(0, 50, np.random.default_rng(1)) for _ in range(2))
-        _require(np.array_equal(first, second), "the sampler uses randomness besides `random`")
+        require(np.array_equal(first, second), "the sampler uses randomness besides `random`")
 
     def check_independent(self, draws: int) -> None:
         paths = np.array([self.draw(0, _ROWS_A_CALL) for _ in range(draws // _ROWS_A_CALL)])
@@ -104,7 +103,7 @@ class _Trial:
         _check_alike(table[upper], table.T[upper], "the chain is not reversible")
         _check_alike(moves, next_moves, "the rows do not follow one another by one transition")
         reached = len(np.unique(self.draw(0, draws)))
-        _require(reached == size, f"the chain reached only {reached} of {size} states")
+        require(reached == size, f"the chain reached only {reached} of {size} states")
 
 
 def _check_law(drawn: Ints, law: Floats, fault: str) -> None:
@@ -127,9 +126,4 @@ def _check_chi_squared(distance: float, freedom: int, fault: str) -> None:
 
     if freedom:
         p_value = chdtrc(freedom, distance)
-        _require(p_value > _FALSE_ALARM, f"{fault} (chi-squared test, p = {p_value:.1g})")
-
-
-def _require(condition: bool, fault: str) -> None:
-    if not condition:
-        raise CheckError(fault)
+        require(p_value > _FALSE_ALARM, f"{fault} (chi-squared test, p = {p_value:.1g})")

@@ -60,7 +60,8 @@ class Terms:
 
     def mix(self, values: Floats) -> Floats:
         """Each term's average, over its pairs, of a value a class."""
-        return self.share * values[self.first] + (1 - self.share) * values[self.second]
+        mixed: Floats = self.share * values[self.first] + (1 - self.share) * values[self.second]
+        return mixed
 
     def differences(self, states: Ints) -> tuple[Floats, Floats]:
         """dQ and dT, by state and term."""
@@ -76,7 +77,7 @@ class Terms:
         most = self.mix(_variance(np.clip(0.5, box.low, box.high)))
         gains = (np.maximum(excess, 0) / np.maximum(least, 1e-200)).sum(axis=1)
         losses = (np.maximum(-excess, 0) / most).sum(axis=1)
-        return (gains >= losses * (1 - TIE)).astype(np.float64)
+        return np.asarray(gains >= losses * (1 - TIE), np.float64)
 
     def _moments(self, states: Ints) -> tuple[Floats, Floats]:
         squares, sums = np.zeros((2, len(states), len(self)))

@@ -55,7 +55,7 @@ def conclude(test: BlockTest, shares: Sequence[Share]) -> tuple[Share, Fraction]
     fitted, upper, searched = shares if len(shares) > 1 else [shares[0]] * 3
     lower, added = max(fitted, searched), penalty(test)
     upper = max(upper, lower)
-    low, high = (float(min(Fraction(limit) + added, 1)) for limit in (lower.low, upper.high))
+    low, high = (min(float(limit + added), 1.0) for limit in (lower.low, upper.high))
     value = min(upper.value + added, Fraction(1))
     share = Share(value, min(low, float(value)), max(high, float(value)))
     return share, min(lower.value + added, Fraction(1))

@@ -34,13 +34,15 @@ def _locate(
 
 
 @kernel(_nrt=False)
-def locate(state: Ints, starts: Ints, grids: Ints, bases: Ints, ends: Indices) -> bool:
+def locate(
+    state: Ints, starts: Ints, grids: Ints, bases: Ints, loop_end: int, ends: Indices
+) -> bool:
     """Fill the two rows of `ends` for a state whose class `c` begins at `starts[c]`."""
     inside = True
     for c in range(len(grids)):
         begin, end = starts[c], starts[c + 1]
         firsts, seconds = ends[0][begin:end], ends[1][begin:end]
-        inside &= _locate(state[begin:end], grids[c], bases[c], -1, firsts, seconds)
+        inside &= _locate(state[begin:end], grids[c], bases[c], loop_end, firsts, seconds)
     return inside
 
 
@@ -73,8 +75,9 @@ def count_in_table(states: Ints, cell_slots: Indices, degrees: Degrees) -> bool:
             cell = np.uint64(state[position])
             if cell >= np.uint64(len(cell_slots)):
                 return False
-            counts[cell_slots[cell, 0]] += 1
-            counts[cell_slots[cell, 1]] += 1
+            first, second = cell_slots[cell, 0], cell_slots[cell, 1]
+            counts[first] += 1
+            counts[second] += 1
     return True
 
 

@@ -19,6 +19,8 @@ from finitum_networks.sampling import CountFiber
 _DEGREES_A_BATCH = 2**18
 
 Degrees = NDArray[np.int32]
+EdgeCounter = Callable[[Ints, CountFiber, Degrees], bool]
+"""Adds each state's edges to its row of degrees; false if a cell is out of place."""
 
 
 @attrs.frozen(eq=False)
@@ -54,8 +56,7 @@ class Slots:
     sent: Ints
     """The observed pairs that count here and that the node sends."""
     received: Ints
-    add_edges: Callable[[Ints, CountFiber, Degrees], bool]
-    """Adds each state's edges to its row; false if a cell is out of place."""
+    add_edges: EdgeCounter
 
     def moments(self, psi: Floats) -> tuple[Floats, Floats]:
         """Each degree's mean, and the inverse of its variance, or 0 where it has none."""
@@ -96,6 +97,12 @@ class Layout(ABC):
     @abstractmethod
     def slots(self, *, apart: bool) -> Slots:
         """The block degrees; `apart` gives edges sent and edges received a slot each."""
+
+
+def table_counter(cell_slots: NDArray[np.uint32]) -> EdgeCounter:
+    """The counter for a table with a row of two slots for each cell."""
+    count_in_table = compiled().count_in_table
+    return lambda states, _, degrees: bool(count_in_table(states, cell_slots, degrees))
 
 
 def stray_cell() -> InputError:

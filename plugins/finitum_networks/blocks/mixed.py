@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from finitum.arrays import Ints
-from finitum_networks.blocks.layout import Classes, Degrees, Layout, Slots, compiled, stray_cell
+from finitum_networks.blocks.layout import Classes, Layout, Slots, stray_cell, table_counter
 from finitum_networks.graphs import pair_keys
 from finitum_networks.sampling import CountFiber
 
@@ -49,11 +49,6 @@ class MixedLayout(Layout):
         sending, receiving = np.split(numbers, [len(senders)])
         cell_slots = np.full((len(senders), 2), len(used), np.uint32)
         cell_slots[:, 0], cell_slots[two_ended, 1] = sending, receiving
-        count_in_table = compiled().count_in_table
-
-        def add_edges(states: Ints, fiber: CountFiber, degrees: Degrees) -> bool:
-            return bool(count_in_table(states, cell_slots, degrees))
-
         _, nodes, own, other = np.unravel_index(used, shape)
         return Slots(
             nodes=nodes,
@@ -61,5 +56,5 @@ class MixedLayout(Layout):
             other=other,
             sent=np.bincount(sending, minlength=len(used)),
             received=np.bincount(receiving, minlength=len(used)),
-            add_edges=add_edges,
+            add_edges=table_counter(cell_slots),
         )

@@ -8,10 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from finitum.arrays import Ints
-from finitum_networks.blocks.layout import Classes, Degrees, Layout, Slots, compiled, stray_cell
+from finitum_networks.blocks.layout import (
+    Classes,
+    Degrees,
+    EdgeCounter,
+    Layout,
+    Slots,
+    compiled,
+    stray_cell,
+    table_counter,
+)
 from finitum_networks.sampling import CountFiber
 
 _CELLS_A_RUN = 512
+_LARGEST_SLOT_TABLE = 2**14
 _LARGEST_LOOKUP = 2**22
 
 
@@ -63,7 +73,7 @@ class OrdinaryLayout(Layout):
         ends = np.empty((2, len(state)), np.uint32)
         bases = self.block_starts[np.column_stack(self.classes.ends)]
         places = self._places_of(state)
-        if not compiled().locate(places, fiber.state_starts, self._grid_rows, bases, ends):
+        if not compiled().locate(places, fiber.state_starts, self._grid_rows, bases, -1, ends):
             raise stray_cell()
         return self.members[ends[0]], self.members[ends[1]]
 
@@ -88,16 +98,25 @@ class OrdinaryLayout(Layout):
             bases[:, 1] += len(nodes)
             nodes, own, other = (np.tile(values, 2) for values in (nodes, own, other))
             sent, received = np.pad(sent, (0, len(sent))), np.pad(received, (len(sent), 0))
-        count_in_grids = compiled().count_in_grids
-
-        def add_edges(states: Ints, fiber: CountFiber, degrees: Degrees) -> bool:
-            places, scratch = self._places_of(states), np.empty((2, _CELLS_A_RUN), np.uint32)
-            grids = self._grid_rows
-            return bool(count_in_grids(places, fiber.state_starts, grids, bases, scratch, degrees))
-
+        add_edges = self._counter(bases, spare=len(nodes))
         return Slots(
             nodes=nodes, own=own, other=other, sent=sent, received=received, add_edges=add_edges
         )
+
+    def _counter(self, bases: Ints, spare: int) -> EdgeCounter:
+        """A table of every cell's slots beats the arithmetic only while it stays in the cache."""
+        kernels, grids = compiled(), self._grid_rows
+        if (total := int(self.sizes.sum())) <= _LARGEST_SLOT_TABLE:
+            ends, starts = np.empty((2, total), np.uint32), np.append(0, self.sizes.cumsum())
+            kernels.locate(self._places_of(np.arange(total)), starts, grids, bases, spare, ends)
+            return table_counter(ends.T.copy())
+
+        def add_edges(states: Ints, fiber: CountFiber, degrees: Degrees) -> bool:
+            places, scratch = self._places_of(states), np.empty((2, _CELLS_A_RUN), np.uint32)
+            starts = fiber.state_starts
+            return bool(kernels.count_in_grids(places, starts, grids, bases, scratch, degrees))
+
+        return add_edges
 
     def _slot(self, nodes: Ints, partners: Ints) -> Ints:
         positions = self.block_starts[self.blocks[nodes]] + self.ranks[nodes]
@@ -105,7 +124,8 @@ class OrdinaryLayout(Layout):
 
     def _places(self, sources: Ints, targets: Ints) -> Ints:
         classes = self.classes.numbers[self.blocks[sources], self.blocks[targets]]
-        start, size, width = (values[classes] for values in self.grid[:3])
+        start: Ints = self.grid.start[classes]
+        size, width = self.grid.size[classes], self.grid.width[classes]
         within = self.blocks[sources] == self.blocks[targets]
 
         def offsets(first: Ints, second: Ints) -> Ints:

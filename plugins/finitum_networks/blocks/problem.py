@@ -68,7 +68,8 @@ class BlockTest(Problem):
     def check(self) -> None:
         if (self.blocks is None) == (self.memberships is None):
             raise InputError("give either `blocks` or `memberships`")
-        if self.blocks is not None and not hasattr(self.blocks, "__len__"):
+        is_flat = hasattr(self.blocks, "__len__") and len(getattr(self.blocks, "shape", [0])) == 1
+        if self.blocks is not None and not is_flat:
             raise OptionError("expected a name in quotes, or a label for each node", "blocks")
         if (self.hypothesis == "simple") != (self.psi is not None):
             raise InputError('`psi` and `hypothesis = "simple"` go together')
@@ -103,7 +104,7 @@ class BlockTest(Problem):
         if not math.isclose(answer["log_fiber_size"], self.model.fiber.log_size):
             raise CheckError("the answer is for another fiber")
         exact = None if self.is_composite else answer.get("exact")
-        effective = answer.get("effective_samples", answer["samples"])
+        effective: float = answer.get("effective_samples", answer["samples"])
         return Score(
             effective / answer.seconds if isinstance(answer, TimedAnswer) else None,
             columns={"p_value": p_value, "effective_samples": effective},

@@ -14,7 +14,7 @@ from finitum_networks.blocks.hypotheses import Share, conclude, penalty, state_s
 from finitum_networks.blocks.problem import BlockTest
 from finitum_networks.sampling import ConditionalTest, Direct, conditional_test, samples_for
 from finitum_networks.sampling.conditional import MOST_SAMPLES
-from finitum_networks.sampling.tally import Tally, at_least, batch_rows, evaluate
+from finitum_networks.sampling.tally import PacedStatistic, Tally, at_least, batch_rows, evaluate
 
 DEFAULT_SAMPLES = 10_000
 MOST_STATES = 5_000_000
@@ -106,11 +106,11 @@ class Enumerate(Solver[BlockTest]):
     def solve(self, problem: BlockTest, context: Context) -> Answer:
         model, statistic = problem.model, state_statistic(problem, context)
         tally = Tally(evaluate(statistic, model.observed[None])[0], most_kept=MOST_STATES)
-        size = model.fiber.size
+        size, paced = model.fiber.size, PacedStatistic(statistic, context)
         for states in model.fiber.states(batch_rows(model.observed)):
-            if context.should_stop():
+            if (values := paced(states)) is None:
                 break
-            tally.add(evaluate(statistic, states))
+            tally.add(values)
             context.progress(f"{tally.states:,} of {size:,} networks")
         # Networks not yet seen count as hits, which keeps a run that was cut short valid.
         unseen = size - tally.states

@@ -52,7 +52,7 @@ def _matrix_market(origin: str, text: str) -> Listing:
         from scipy.io import mmread
 
     try:
-        matrix = mmread(io.StringIO(text), spmatrix=False)
+        matrix = mmread(io.BytesIO(text.encode()), spmatrix=False)
     except (ValueError, OverflowError, MemoryError) as error:
         raise InputError(f"{origin} is not a valid Matrix Market file: {error}") from None
     return (sparse_listing if hasattr(matrix, "tocoo") else dense_listing)(origin, matrix, first=1)

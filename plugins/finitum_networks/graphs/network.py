@@ -122,7 +122,8 @@ def pair_keys(sources: Ints, targets: Ints, nodes: int, *, directed: bool) -> In
     """`source * nodes + target`, with the smaller node first if the graph is undirected."""
     if directed:
         return sources * nodes + targets
-    return np.minimum(sources, targets) * nodes + np.maximum(sources, targets)
+    keys: Ints = np.minimum(sources, targets) * nodes + np.maximum(sources, targets)
+    return keys
 
 
 def is_directed(origin: str, sources: Ints, targets: Ints, labels: Sequence[str]) -> bool:
@@ -142,7 +143,7 @@ def is_directed(origin: str, sources: Ints, targets: Ints, labels: Sequence[str]
 
 def _distinct(keys: Ints) -> Ints:
     keys = np.sort(keys)
-    return keys[np.diff(keys, prepend=-1) != 0]
+    return keys.compress(np.diff(keys, prepend=-1) != 0)
 
 
 def counted(count: int, noun: str) -> str:

@@ -57,7 +57,7 @@ class NetworkSource(TableOptions):
             return graph_listing(data)
         if paths := self.paths():
             file_format = self.format or SUFFIXES.get(paths[0].suffix.lower())
-            if file_format not in SUFFIXES.values():
+            if file_format is None or file_format not in SUFFIXES.values():
                 return table_listing(self._table(data), self.format)
             if len(paths) > 1:
                 raise InputError("only edge lists can be stacked; give one graph file")

@@ -1,110 +1,54 @@
-"""Edge lists and adjacency tables."""
+"""Edge lists, and telling them from adjacency tables."""
 
 from __future__ import annotations
 
-import math
 import re
-from collections.abc import Sequence
-from functools import lru_cache
 
-import attrs
 import numpy as np
 
 from finitum import InputError
-from finitum.tables import Labels, Table, TableSource, grid
+from finitum.arrays import Ints
+from finitum.tables import Table, TableSource
 from finitum.tables.column import factorize
-from finitum.tables.layout import separators
-from finitum.tables.workbook import WORKBOOK_SUFFIXES, read_worksheets
-from finitum_networks.graphs.listing import IN_MEMORY, Listing, numbered
-from finitum_networks.graphs.objects import dense_listing
+from finitum_networks.graphs.adjacency import (
+    bare_listing,
+    names_above,
+    not_square,
+    origin_of,
+    square_listing,
+)
+from finitum_networks.graphs.listing import Listing
 
 SOURCE = ("source", "from", "sender", "src", "node1", "ego", "tail", "FromNodeId")
 TARGET = ("target", "to", "receiver", "dst", "node2", "alter", "head", "ToNodeId")
 """The headings of an edge list, for `TableSource.read`."""
 
-_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
-_WORDS = {
-    **dict.fromkeys(("", "-", "false", "no"), 0.0),
-    **dict.fromkeys(("x", "true", "yes"), 1.0),
-    **dict.fromkeys(("na", "n/a", "?"), math.nan),
-}
-
 
 def table_listing(source: TableSource, table_format: str | None) -> Listing:
     """An edge list, or with no format given an adjacency table if that is what it looks like."""
-    origin, stated = _origin(source), table_format == "adjacency"
+    origin, stated = origin_of(source), table_format == "adjacency"
     may_be_square = table_format is None and not source.columns and len(source.paths()) <= 1
-    if (stated or may_be_square) and (names := _names_above(source)):
-        if listing := _adjacency(origin, source.read(names[0], names[-1]), stated=True):
+    if (stated or may_be_square) and (names := names_above(source)):
+        if listing := square_listing(origin, source.read(names[0], names[-1]), stated=True):
             return listing
-        raise _not_square(origin)
+        raise not_square(origin)
     if stated:
-        if listing := _bare_adjacency(source, stated=True):
+        if listing := bare_listing(source, stated=True):
             return listing
-        raise _not_square(origin)
+        raise not_square(origin)
     try:
         table = source.read(SOURCE, TARGET, positional=True)
     except InputError:
-        if may_be_square and (listing := _bare_adjacency(source, stated=False)):
+        if may_be_square and (listing := bare_listing(source, stated=False)):
             return listing
         raise
     width = len(table.names)
     if may_be_square and width > 2 and not table.has_header:
-        if abs(len(table) - width) <= 1 and (listing := _bare_adjacency(source, stated=False)):
+        if abs(len(table) - width) <= 1 and (listing := bare_listing(source, stated=False)):
             return listing
         if width > 5 and len(table.text("target", blank="").labels) <= 2:
-            raise _not_square(origin)
+            raise not_square(origin)
     return _edges(origin, table)
-
-
-def _not_square(origin: str) -> InputError:
-    return InputError(
-        f"{origin} looks like an adjacency table, but is not a square of numbers with the same "
-        'names, or none, above it and to its left; for an edge list, set `format = "edges"`'
-    )
-
-
-def _names_above(source: TableSource) -> list[str] | None:
-    """A row of names that also begin the rows below. Blank cells hide it from the table reader."""
-    for head in _heads(source):
-        rows = [cells for _, cells in head]
-        for number, (corner, *cells) in enumerate(rows[:-2]):
-            names, below = list(filter(None, cells)), rows[number + 1 :]
-            if (
-                len(names) > 2
-                and _are_names(names)
-                and not _NUMBER.fullmatch(corner)
-                and all(len(row) >= len(names) + 1 and row[0] in names for row in below)
-                and _are_names([row[0] for row in below])
-                and all(_entry(cell) != -1 for cell in below[0][1:])
-            ):
-                return names
-    return None
-
-
-def _heads(source: TableSource) -> list[grid.Head]:
-    """The first rows of a file, under each way to read it."""
-    if not source.paths():
-        return []
-    path = source.paths()[0]
-    if path.suffix.lower() in WORKBOOK_SUFFIXES:
-        return list(map(grid.rows_head, read_worksheets(path, source.sheet).values()))
-    text = grid.read_text(path, source.encoding)
-    return [grid.text_head(text, separator) for separator in separators(source.separator)]
-
-
-def _bare_adjacency(source: TableSource, *, stated: bool) -> Listing | None:
-    try:
-        table = attrs.evolve(source, header=False).read()
-    except InputError:
-        if stated:
-            raise
-        return None
-    return _adjacency(_origin(source), table, stated=stated)
-
-
-def _origin(source: TableSource) -> str:
-    return ", ".join(source.origins()) or IN_MEMORY
 
 
 def _edges(origin: str, table: Table) -> Listing:
@@ -115,65 +59,41 @@ def _edges(origin: str, table: Table) -> Listing:
     target_codes = np.full(len(named), -1)
     target_codes[named] = codes[len(first.labels) :]
     sources, targets = codes[first.codes], target_codes[second.codes]
-    others = [repr(name) for name in table.names if name not in ("source", "target")]
-    notes = [f"{origin}: each row is an edge; weights and other columns are ignored: "]
+    attributes, used = {}, {"source", "target"}
+    for name, columns in _end_columns(table).items():
+        if values := _node_values(table, columns, np.append(sources, targets), len(labels)):
+            attributes[name] = values
+            used.update(columns)
+    others = ", ".join([repr(name) for name in table.names if name not in used][:8])
+    note = f"{origin}: each row is an edge; weights and other columns are ignored: {others}"
     return Listing(
         origin=origin,
         labels=labels,
         sources=sources[targets >= 0],
         targets=targets[targets >= 0],
+        attributes=attributes,
         ordered=False,
-        notes=[notes[0] + ", ".join(others[:8])] if others else [],
+        notes=[note] if others else [],
     )
 
 
-def _adjacency(origin: str, table: Table, *, stated: bool) -> Listing | None:
-    """The table as a matrix, with names above it, beside it, both or neither."""
-    columns = [table.text(name, blank="") for name in table.names]
-    height, width = len(table) + table.has_header, len(columns)
-    if not len(table) or abs(height - width) > 1 or (width < 3 and not stated):
-        return None
-    top = list(table.names) if table.has_header else [c.labels[c.codes[0]] for c in columns]
-    has_corner = height == width and not _NUMBER.fullmatch(top[0]) and _are_names(top[1:])
-    has_top, has_side = has_corner or height > width, has_corner or width > height
-    if table.has_header and not has_top:
-        return None
-    skipped = int(has_top and not table.has_header)
-    side = [columns[0].labels[code] for code in columns[0].codes[skipped:]]
-    top = top[has_side:]
-    labels = top if has_top else side if has_side else numbered(origin, width, 1)
-    matrix = _entries(columns[has_side:], skipped)
-    if matrix is None or not _are_names(labels):
-        return None
-    if has_corner:
-        if sorted(side) != sorted(top):
-            return None
-        row_of = {label: row for row, label in enumerate(side)}
-        matrix = matrix[[row_of[label] for label in top]]
-    elif width <= 4 and not stated and (matrix > 1).any():
-        return None  # A few weighted edges can have this shape too.
-    return dense_listing(origin, matrix, 1, labels)
+def _end_columns(table: Table) -> dict[str, tuple[str, str]]:
+    """Pairs of columns such as `source_team` and `target_team`, by the name that they share."""
+    matches = (re.fullmatch(r"source[ _-](.+)", name, re.IGNORECASE) for name in table.names)
+    return {
+        match[1]: (match[0], table.name_of(f"target {match[1]}"))
+        for match in matches
+        if match and f"target {match[1]}" in table
+    }
 
 
-def _are_names(texts: Sequence[str]) -> bool:
-    return len(set(texts) - {""}) == len(texts)
-
-
-def _entries(columns: Sequence[Labels], skipped: int) -> np.ndarray | None:
-    """The cells below the first `skipped` rows, or None if some are not entries of a matrix."""
-    values = [
-        np.array([_entry(label) for label in labels], np.float32)[codes[skipped:]]
-        for codes, labels in columns
-    ]
-    matrix = np.column_stack(values)
-    return None if (matrix < 0).any() else matrix
-
-
-@lru_cache(maxsize=4096)
-def _entry(text: str) -> float:
-    """0, 1, or 2 for any other number, which needs no decimal mark settled; -1 for other text."""
-    if number := _NUMBER.fullmatch(text):
-        return (
-            1.0 if re.fullmatch(r"1([.,]0*)?(e\+0+)?", text) else 2.0 * bool(number[1].strip("0.,"))
-        )
-    return _WORDS.get(text.casefold(), -1.0)
+def _node_values(table: Table, columns: tuple[str, str], ends: Ints, nodes: int) -> list[str]:
+    """Each node's text in these columns; nothing if some node has two."""
+    first, second = (table.text(name, blank="") for name in columns)
+    merged, texts = factorize(["", *first.labels, *second.labels])
+    given = merged[1 + np.append(first.codes, len(first.labels) + second.codes)]
+    stated = (given > 0) & (ends >= 0)
+    values = np.zeros(nodes, np.int64)
+    values[ends[stated]] = given[stated]
+    agree = (values[ends[stated]] == given[stated]).all()
+    return [texts[value] for value in values.tolist()] if agree else []

@@ -6,7 +6,9 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from statistics import NormalDist
+from typing import NamedTuple
 
 import attrs
 import numpy as np
@@ -15,7 +17,14 @@ from finitum import Context, Fiber, InputError, Sampler
 from finitum.arrays import Floats, Ints
 from finitum_networks.sampling.accuracy import clopper_pearson, correlation_time
 from finitum_networks.sampling.samplers import check_accepts
-from finitum_networks.sampling.tally import StateStatistic, Tally, at_least, batch_rows, evaluate
+from finitum_networks.sampling.tally import (
+    PacedStatistic,
+    StateStatistic,
+    Tally,
+    at_least,
+    batch_rows,
+    evaluate,
+)
 
 MOST_SAMPLES = 10**9
 _CORRELATION_WINDOW = 2**16
@@ -65,8 +74,9 @@ def conditional_test(
     if not 1 <= samples <= MOST_SAMPLES:
         raise InputError(f"the number of samples must be from 1 to {MOST_SAMPLES:,}")
     context = context or Context()
-    draws = _Draws(sampler, fiber, np.ascontiguousarray(observed, np.int64), statistic, context)
-    tally = Tally(evaluate(statistic, draws.observed[None])[0])
+    observed = np.ascontiguousarray(observed, np.int64)
+    draws = _Draws(sampler, fiber, observed, PacedStatistic(statistic, context), context)
+    tally = Tally(evaluate(statistic, observed[None])[0])
     is_chain = sampler.draws != "independent"
     with ThreadPoolExecutor(context.threads) as pool:
         for values in (draws.chain if is_chain else draws.independent)(samples, pool):
@@ -96,6 +106,11 @@ def _conclude(
     )
 
 
+class _Batch(NamedTuple):
+    values: Floats
+    last_state: Ints
+
+
 @attrs.define(eq=False)
 class _Draws:
     """Batches of the statistic's values. Each batch has a generator of its own."""
@@ -103,19 +118,20 @@ class _Draws:
     sampler: Sampler
     fiber: Fiber
     observed: Ints
-    statistic: StateStatistic
+    statistic: PacedStatistic
     context: Context
     arms: tuple[list[Floats], list[Floats]] = attrs.field(factory=lambda: ([], []))
     """The first values of a chain's two arms, from the observed state outward."""
 
     def independent(self, samples: int, pool: ThreadPoolExecutor) -> Iterator[Floats]:
-        pending: deque[Callable[[], tuple[Floats, Ints]]] = deque()
-        for number, count in self._batches(samples):
-            pending.append(self._start(pool, self.observed, count, (number,)))
-            if len(pending) > self.context.threads:
-                yield pending.popleft()()[0]
-        while pending:
-            yield pending.popleft()()[0]
+        pending: deque[Callable[[], _Batch | None]] = deque()
+        batches = self._batches(samples)
+        while True:
+            for number, count in islice(batches, 2 * self.context.threads - len(pending)):
+                pending.append(self._start(pool, self.observed, count, (number,)))
+            if not pending or (batch := pending.popleft()()) is None:
+                return
+            yield batch.values
 
     def chain(self, samples: int, pool: ThreadPoolExecutor) -> Iterator[Floats]:
         """Besag and Clifford's serial test: the observed state has a uniform place in the chain.
@@ -124,19 +140,23 @@ class _Draws:
         one chance, itself uniform, which makes the place uniform wherever the run stops.
         """
         random = np.random.default_rng(self.context.seed)
-        share, tips = random.random(), [self.observed, self.observed]
+        share, tips, drawn = random.random(), [self.observed, self.observed], 0
         for number, count in self._batches(samples):
             behind = int(random.binomial(count, share))
-            runs = [
-                (arm, self._start(pool, tips[arm], length, (number, arm)))
+            runs = {
+                arm: self._start(pool, tips[arm], length, (number, arm))
                 for arm, length in enumerate((behind, count - behind))
                 if length
-            ]
-            for arm, finish in runs:
-                values, tips[arm] = finish()
-                if number * count < _CORRELATION_WINDOW:
+            }
+            batches = {arm: batch for arm, finish in runs.items() if (batch := finish())}
+            if len(batches) < len(runs):
+                return
+            for arm, (values, last) in batches.items():
+                tips[arm] = last
+                if drawn < _CORRELATION_WINDOW:
                     self.arms[arm].append(values)
                 yield values
+            drawn += count
 
     def correlation_time(self, column: int, tally: Tally) -> float:
         """The longer of those of the statistic and of its being a hit; 1 with no chain."""
@@ -157,20 +177,22 @@ class _Draws:
 
     def _start(
         self, pool: ThreadPoolExecutor, start: Ints, count: int, key: tuple[int, ...]
-    ) -> Callable[[], tuple[Floats, Ints]]:
-        """Begin a batch. Calling the result gives its values and its last state."""
+    ) -> Callable[[], _Batch | None]:
+        """Begin a batch. Calling the result gives it, or None if the run must stop."""
 
-        def run() -> tuple[Floats, Ints]:
+        def run() -> _Batch | None:
             random = np.random.default_rng(np.random.SeedSequence(self.context.seed, spawn_key=key))
             states = np.asarray(self.sampler.sample(self.fiber, start, count, random))
             if states.shape != (count, len(start)):
                 expected = (count, len(start))
                 raise InputError(f"the sampler gave an array of {states.shape}, not {expected}")
-            states = np.ascontiguousarray(states, np.int64)
-            return evaluate(self.statistic, states), states[-1].copy()
+            values = self.statistic(np.ascontiguousarray(states, np.int64))
+            return None if values is None else _Batch(values, states[-1].astype(np.int64))
 
-        # The first batch compiles, and Ctrl-C reaches only the main thread.
-        if self.context.threads == 1 or key[0] == 0:
+        if self.context.threads == 1:
             return run
-        future: Future[tuple[Floats, Ints]] = pool.submit(run)
+        if key[0] == 0:  # The first batch compiles, and Ctrl-C reaches only the main thread.
+            first = run()
+            return lambda: first
+        future: Future[_Batch | None] = pool.submit(run)
         return future.result

@@ -77,8 +77,8 @@ class CountFiber(Fiber):
 
     def first_state(self) -> Ints:
         """The state that occupies the first cells of each class."""
-        offsets = (self.cell_starts - self.state_starts)[:-1]
-        return np.arange(self.state_starts[-1]) + offsets.repeat(self.counts)
+        offsets: Ints = (self.cell_starts - self.state_starts)[:-1]
+        return np.arange(int(self.state_starts[-1])) + offsets.repeat(self.counts)
 
     def holds(self, states: Ints) -> bool:
         """Whether every cell of these states lies in the class that its position calls for."""

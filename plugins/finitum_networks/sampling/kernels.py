@@ -18,12 +18,14 @@ from finitum.kernels import kernel
 
 Word = np.uint64
 Words = NDArray[np.uint64]
+Flags = NDArray[np.uint8]
 
 ZERO, ONE = Word(0), Word(1)
 _GOLDEN = Word(0x9E3779B97F4A7C15)
 _SMALL_CLASS = 2**20
 _BITMAP_CELLS_AN_OCCUPIED = 512
 _HASH_SLOTS_AN_OCCUPIED = 8
+_MOST_FLAGS, _FLAGS_AN_OCCUPIED = 2**15, 32
 
 # Without reference counts, passing an array costs nothing.
 _helper = kernel(_nrt=False, forceinline=True)
@@ -112,7 +114,7 @@ def _table_shape(size: int, count: int) -> tuple[int, Word]:
 @kernel
 def table_words(sizes: Ints, counts: Ints) -> int:
     """The length of a table that serves every class."""
-    most = 0
+    most = _MOST_FLAGS // 8 + 1
     for c in range(len(sizes)):
         most = max(most, _table_shape(sizes[c], counts[c])[0])
     return most
@@ -138,17 +140,34 @@ def _choose(cells: Words, first: Word, size: Word, table: Words, mask: Word, str
     return stream
 
 
+@_helper
+def _choose_densely(cells: Words, first: Word, size: Word, taken: Flags, stream: Word) -> Word:
+    """The same with a byte a cell and no branch, for classes where repeats are common."""
+    newest = size - Word(len(cells))
+    for position in range(len(cells)):
+        stream, cell = _below(stream, newest + ONE)
+        is_repeat = taken[cell]
+        taken[newest], taken[cell] = is_repeat, 1
+        cells[position] = first + cell + (newest - cell) * Word(is_repeat)
+        newest += ONE
+    return stream
+
+
 @kernel(_nrt=False)
 def draw_directly(sizes: Ints, counts: Ints, table: Words, stream: Word, states: Words) -> None:
     """Fill each row of `states` with an independent state."""
-    first, begin = ZERO, 0
+    first, begin, taken = ZERO, 0, table.view(np.uint8)
     for c in range(len(sizes)):
         size, end = Word(sizes[c]), begin + counts[c]
         words, mask = _table_shape(sizes[c], counts[c])
+        is_dense = sizes[c] <= min(_MOST_FLAGS, _FLAGS_AN_OCCUPIED * counts[c])
+        words = sizes[c] // 8 + 1 if is_dense else words
         for row in range(len(states) if counts[c] else 0):
             _clear(table, words)
             cells = states[row][begin:end]
-            if mask:
+            if is_dense:
+                stream = _choose_densely(cells, first, size, taken, stream)
+            elif mask:
                 stream = _choose(cells, first, size, table, mask, stream)
             else:  # The constant compiles to a loop with no trace of hashing.
                 stream = _choose(cells, first, size, table, ZERO, stream)

@@ -72,7 +72,7 @@ class Mcmc(_CountSampler):
             return 0
         mixing = fiber.movable * (math.log(fiber.movable) + 5)
         burn_in = mixing if self.burn_in is None else self.burn_in
-        return math.ceil(burn_in / self.swaps(fiber).sum())
+        return math.ceil(burn_in / int(self.swaps(fiber).sum()))
 
     def sample(self, fiber: Fiber, start: Ints, count: int, random: np.random.Generator) -> Ints:
         fiber, start = cast(CountFiber, fiber), np.array(start, np.int64)

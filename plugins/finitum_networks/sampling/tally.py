@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 
 import attrs
 import numpy as np
 
-from finitum import InputError
+from finitum import Context, InputError
 from finitum.arrays import Bools, Floats, Ints
 
 StateStatistic = Callable[[Ints], Floats]
@@ -16,8 +17,10 @@ StateStatistic = Callable[[Ints], Floats]
 TIE = 1e-9
 """Values this close, relatively, are equal: a sum's rounding depends on the order of its terms."""
 
+_ROUNDING_NEAR_ZERO = 1e-13
+_SECONDS_A_PIECE = 0.05
 _CELLS_A_BATCH = 2**18
-_MOST_ROWS_A_BATCH = 2048
+_MOST_ROWS_A_BATCH = 4096
 
 
 def batch_rows(state: Ints) -> int:
@@ -33,9 +36,32 @@ def evaluate(statistic: StateStatistic, states: Ints) -> Floats:
     return values.reshape(len(states), -1)
 
 
+@attrs.define(eq=False)
+class PacedStatistic:
+    """Evaluates a batch in pieces short enough to heed a time limit, however slow the statistic."""
+
+    statistic: StateStatistic
+    context: Context
+    _rows: int = 4
+
+    def __call__(self, states: Ints) -> Floats | None:
+        """The values, or None if the run must stop."""
+        pieces = []
+        while len(states):
+            if self.context.should_stop():
+                return None
+            rows, started = self._rows, time.perf_counter()
+            pieces.append(evaluate(self.statistic, states[:rows]))
+            pace = (time.perf_counter() - started) / len(pieces[-1])
+            self._rows = int(min(_SECONDS_A_PIECE / max(pace, 1e-9), _MOST_ROWS_A_BATCH)) + 1
+            states = states[rows:]
+        return np.concatenate(pieces)
+
+
 def at_least(values: Floats, observed: Floats) -> Bools:
     """Which values are no smaller than the observed one, ties included."""
-    return values >= observed * (1 - TIE * np.sign(observed)) - TIE**1.5
+    least: Floats = observed * (1 - TIE * np.sign(observed)) - _ROUNDING_NEAR_ZERO
+    return values >= least
 
 
 @attrs.define(eq=False)
