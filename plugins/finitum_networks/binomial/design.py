@@ -19,6 +19,7 @@ Matrix: TypeAlias = Any
 
 LARGEST_ENTRY = 2**30
 ROUNDOFF = 2.0**-53
+TOO_LOOSE = "the data leave too many parameters loose for an exact decision"
 
 
 class UndecidedError(InputError):

@@ -9,7 +9,9 @@ import numpy as np
 from scipy import sparse
 
 from finitum.arrays import Bools, Floats, Ints
-from finitum_networks.binomial.design import Matrix
+from finitum_networks.binomial.design import TOO_LOOSE, Matrix, UndecidedError
+
+MOST_PIECES = 30_000_000
 
 
 @attrs.frozen(eq=False)
@@ -43,20 +45,32 @@ class Vectors:
         if not len(self.values) or not matrix.nnz:
             return Vectors(self.rows[:0], self.columns[:0], self.values[:0], shape)
         reach = int(np.abs(matrix.data).max()) * int(np.diff(matrix.indptr).max())
-        if reach * np.abs(self.values).max() < 2**53:
-            entries = self.values.astype(np.float64), (self.rows, self.columns)
-            product = (matrix @ sparse.csr_array(entries, shape=self.shape)).tocoo()
-            rows, columns = product.row.astype(np.int64), product.col.astype(np.int64)
-            values, kept = product.data.astype(np.int64).astype(object), product.data != 0
+        # Pieces this short multiply exactly in floating point.
+        bits, sizes = 53 - reach.bit_length(), np.abs(self.values)
+        shifts = range(0, int(sizes.max()).bit_length(), bits)
+        if len(shifts) == 1:
+            product = (matrix @ self._holding(self.values)).tocoo()
+            values = _python_integers(product.data)
         else:
-            terms = matrix[:, self.rows].tocoo()
-            amounts = terms.data.astype(np.int64).astype(object) * self.values[terms.col]
-            places = terms.row.astype(np.int64) * shape[1] + self.columns[terms.col]
-            cells, cell_of = np.unique(places, return_inverse=True)
-            values = np.zeros(len(cells), object)
-            np.add.at(values, cell_of, amounts)
-            (rows, columns), kept = np.divmod(cells, shape[1]), values != 0
-        return Vectors(rows[kept], columns[kept], values[kept], shape)
+            product = (abs(matrix) @ self._holding(np.ones(len(sizes)))).tocoo()
+            if max(product.nnz, len(sizes)) * len(shifts) > MOST_PIECES:
+                raise UndecidedError(TOO_LOOSE)
+            values, signs = np.zeros(product.nnz, object), np.where(self.values > 0, 1, -1)
+            for shift in shifts if product.nnz else ():
+                piece = ((sizes >> shift) & (2**bits - 1)).astype(np.int64) * signs
+                part = matrix @ self._holding(piece)
+                part.sort_indices()
+                values += _python_integers(part[product.row, product.col]) << shift
+        kept = values != 0
+        rows, columns = product.row[kept].astype(np.int64), product.col[kept].astype(np.int64)
+        return Vectors(rows, columns, values[kept], shape)
+
+    def _holding(self, values: Any) -> Matrix:
+        return sparse.csr_array((values.astype(np.float64), (self.rows, self.columns)), self.shape)
+
+
+def _python_integers(values: Floats) -> Any:
+    return values.astype(np.int64).astype(object)
 
 
 def signs_under(matrix: Matrix, vector: Any) -> Floats:

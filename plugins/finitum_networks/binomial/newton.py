@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import reduce
-from typing import TypeVar
-
 import numpy as np
 from scipy.linalg import lapack
 
@@ -28,9 +23,6 @@ _SURE_CHANGE = 1.5
 """A Newton step that moves no log-odds further than this always raises the likelihood."""
 _TOLERANCE = 1e-26
 _MOST_STEPS = 300
-_THREADED_ENTRIES = 1_000_000
-
-T = TypeVar("T")
 
 
 def kernel_rows(matrix: Matrix) -> Rows:
@@ -47,8 +39,6 @@ class Ascent:
         self.penalty = np.zeros(size) if penalty is None else penalty
         self.rows = kernel_rows(data.matrix)
         self.log_odds, self.residuals, self.weights = np.zeros((3, count))
-        step = max(1, -(-count // (4 if data.matrix.nnz > _THREADED_ENTRIES else 1)))
-        self.chunks = [slice(start, start + step) for start in range(0, max(count, 1), step)]
         self.converged = False
         self._move(np.zeros(size))
 
@@ -75,35 +65,14 @@ class Ascent:
 
     def _move(self, point: Floats) -> None:
         data, self.point = self.data, point
-
-        def evaluate(part: slice, rows: Rows) -> tuple[float, Floats]:
-            weights = self.weights[part]
-            change = update_log_odds(rows, point, self.log_odds[part], weights)
-            np.exp(weights, out=weights)
-            outcomes = data.successes[part], data.failures[part]
-            return change, linearise(rows, *outcomes, self.residuals[part], weights, len(point))
-
-        changes, sums = zip(*self._over_chunks(evaluate), strict=True)
-        self.change, (gradient, diagonal) = max(changes), reduce(np.add, sums).T
+        self.change = update_log_odds(self.rows, point, self.log_odds, self.weights)
+        np.exp(self.weights, out=self.weights)
+        gradient, diagonal = linearise(
+            self.rows, data.successes, data.failures, self.residuals, self.weights, len(point)
+        ).T
         self.gradient = gradient - self.penalty * point
         diagonal += self.penalty
         self.diagonal = np.where(diagonal > 1e-200, diagonal, 1.0)
-
-    def _over_chunks(self, work: Callable[[slice, Rows], T]) -> list[T]:
-        """The chunks do not depend on the threads, so neither does the rounding."""
-        starts, columns, values = self.rows
-
-        def run(part: slice) -> T:
-            return work(part, (starts[part.start : part.stop + 1], columns, values))
-
-        if len(self.chunks) == 1 or self.context.threads == 1:
-            return list(map(run, self.chunks))
-        with ThreadPoolExecutor(self.context.threads) as pool:
-            return list(pool.map(run, self.chunks))
-
-    def _curvature_times(self, vector: Floats) -> Floats:
-        parts = self._over_chunks(lambda part, rows: gram_times(rows, self.weights[part], vector))
-        return reduce(np.add, parts)
 
     def _precondition(self, vector: Floats) -> Floats:
         """With k ones a row, a change to every column alike has k times the usual curvature."""
@@ -156,7 +125,7 @@ class Ascent:
             if size <= reduction * first_size:
                 break
             poll(self.context)
-            image = self._curvature_times(heading) + added * heading
+            image = gram_times(self.rows, self.weights, heading) + added * heading
             length = size / (heading * image).sum()
             step += length * heading
             left -= length * image

@@ -14,6 +14,7 @@ from finitum import Context
 from finitum.arrays import Bools, Floats, Ints
 from finitum_networks.binomial.design import (
     ROUNDOFF,
+    TOO_LOOSE,
     Matrix,
     UndecidedError,
     grouped,
@@ -26,7 +27,8 @@ from finitum_networks.binomial.newton import DENSE_COLUMNS
 from finitum_networks.binomial.peeling import SEED, Peeling, no_peeling, peel
 
 LARGEST_BLOCK = 12_000
-LARGEST_SINGULAR_BLOCK = 1_000
+LARGEST_SINGULAR_BLOCK = 1_500
+MOST_DIGITS = 100_000_000
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -68,7 +70,9 @@ def analyse(
         if len(seeds) < size or not np.array_equal(seeds, np.arange(size)):
             reduced = reduced @ peeling.expansion
         seed_null, free, sensitivity = _settle(reduced, context)
+        poll(context)
         null = seed_null.under(peeling.expansion)
+        poll(context)
         image = null.under(matrix)
         broken = usable[image.rows]
         if not broken.any():
@@ -123,7 +127,7 @@ def _blocks(matrix: Matrix, used: Bools) -> list[tuple[Ints, Floats]]:
     blocks, by_column = [], matrix.tocsc()
     for columns in grouped(column_blocks(matrix)):
         if len(columns) > LARGEST_BLOCK:
-            raise _too_large(len(columns), LARGEST_BLOCK)
+            raise UndecidedError(TOO_LOOSE)
         if len(columns) > 1:
             block = by_column[:, columns]
             blocks.append((columns, block[np.unique(block.indices)].toarray()))
@@ -154,10 +158,11 @@ def _null_basis(block: Floats) -> list[tuple[int, dict[int, int]]]:
     """Each free column, and the entries of its null vector in lowest terms."""
     from flint import fmpz_mat
 
-    size = block.shape[1]
-    if size > LARGEST_SINGULAR_BLOCK:
-        raise _too_large(size, LARGEST_SINGULAR_BLOCK)
     rows = block[block.any(axis=1)].astype(np.int64)
+    count, size = rows.shape
+    # With fewer rows than columns, null vectors are many, dense, and of about `count` digits.
+    if size > LARGEST_SINGULAR_BLOCK or (size - count) * count**2 > MOST_DIGITS:
+        raise UndecidedError(TOO_LOOSE)
     echelon, denominator, rank = fmpz_mat(rows.tolist()).rref()
     leads: list[int] = []
     basis = []
@@ -170,10 +175,3 @@ def _null_basis(block: Floats) -> list[tuple[int, dict[int, int]]]:
         divisor = math.gcd(*entries.values()) * (1 if denominator > 0 else -1)
         basis.append((column, {key: value // divisor for key, value in entries.items() if value}))
     return basis
-
-
-def _too_large(size: int, limit: int) -> UndecidedError:
-    return UndecidedError(
-        f"the data tie {size:,} parameters together too loosely for an exact decision, "
-        f"whose limit is {limit:,}"
-    )

@@ -13,6 +13,7 @@ from scipy import sparse
 from finitum import Backend, Context, Program, SparseRows, component
 from finitum.arrays import Bools, Floats, Ints
 from finitum_networks.binomial.design import (
+    TOO_LOOSE,
     Matrix,
     Observations,
     UndecidedError,
@@ -23,6 +24,8 @@ from finitum_networks.binomial.integers import signs_under
 from finitum_networks.binomial.rank import Structure, analyse
 
 NO_PROOF = "the data are too close to degenerate for a proof of whether the estimate exists"
+MOST_TANGLED_COLUMNS = 3_000
+"""Where rows are longer than pairs, a larger program would take many minutes."""
 
 
 @attrs.frozen(eq=False)
@@ -69,13 +72,16 @@ class Cone:
     separated: Bools
     rest: Structure
 
-    def member_near(self, guess: Floats) -> Any:
-        """A proven member in small whole numbers, or None."""
+    def member_near(self, guess: Floats, negative: Matrix = None) -> Any:
+        """A proven member in small whole numbers that makes some forms negative, or None."""
         null, free = self.rest.null, self.rest.free
         own = null.rows == free[null.columns]
         leads = np.ones(len(free), object)
         leads[null.columns[own]] = null.values[own]
         rows, signs = self.data.matrix[self.separated], self.data.signs[self.separated]
+        if negative is not None:
+            rows = sparse.vstack([rows, negative], format="csr")
+            signs = np.r_[signs, np.full(negative.shape[0], -1.0)]
         for factor in (1, 2, 6, 60, 2**12, 2**24, 2**48, 2**80):
             shares = [
                 Fraction(round(x * factor), n) for x, n in zip(guess[free], leads, strict=True)
@@ -101,7 +107,7 @@ class Cone:
             context.progress(f"{open_forms.sum():,} estimates may be infinite")
             turned = sparse.csr_array(forms[tried].multiply(signs[tried, None]))
             guess, used = self._oppose(turned, context)
-            witness = self.member_near(guess)
+            witness = self.member_near(guess, turned[turned @ guess < -0.5])
             refuted = np.zeros_like(open_forms)
             if witness is not None:
                 refuted = open_forms & (signs_under(forms, witness) != signs)
@@ -170,6 +176,8 @@ def _restricted(data: Observations, columns: Bools) -> tuple[Ints, Matrix, Float
     """The rows that touch some columns; those entries, scaled and with failures negated."""
     block = data.matrix[:, columns]
     rows = np.flatnonzero(np.diff(block.indptr))
+    if block.shape[1] > MOST_TANGLED_COLUMNS and block.nnz > 2.5 * len(rows):
+        raise UndecidedError(TOO_LOOSE)
     block = block[rows]
     largest = np.zeros(block.shape[1])
     np.maximum.at(largest, block.indices, np.abs(block.data))
