@@ -1,6 +1,7 @@
 """Times the network-series models: `python network-series.py [small|large|peer]`."""
 
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +17,15 @@ from finitum_networks.series import NetworkSeries, Series, simulate
 
 MODELS = (["density"], ["stability"], ["density", "stability"], ["loyalty"])
 DISSOLVING = 0.2
+TERGM = """suppressMessages(library(tergm))
+rows <- read.csv(commandArgs(TRUE)[1])
+waves <- lapply(split(rows, rows$time), function(wave)
+  add.edges(network.initialize(164, directed = FALSE), wave$source + 1, wave$target + 1))
+fit <- function() suppressMessages(
+  tergm(waves ~ Form(~edges) + Persist(~edges), estimate = "CMLE"))
+found <- coef(fit())
+took <- system.time(fit())[["elapsed"]]
+cat("tergm", format(packageVersion("tergm")), took, "s", found, fill = TRUE)"""
 
 
 def steady_series(nodes: int, snapshots: int, degree: float) -> Series:
@@ -83,18 +93,12 @@ def large(folder: Path) -> None:
 
 
 def peer(folder: Path) -> None:
-    """Density and stability as a logistic regression on every dyad, which needs scikit-learn."""
-    from importlib import import_module
-
-    series = steady_series(164, 20, 8)
-    regression = import_module("sklearn.linear_model").LogisticRegression(
-        C=np.inf, solver="newton-cholesky", tol=1e-8
-    )
-    states = series.adjacency()[:, *np.triu_indices(164, 1)]
-    fit = partial(regression.fit, 2.0 * states[:-1].reshape(-1, 1) - 1, states[1:].ravel())
-    ours = partial(solve, series, ["density", "stability"], 0)
-    print(f"scikit-learn: {seconds(fit, 5) * 1e3:.1f} ms", regression.intercept_, regression.coef_)
-    print(f"finitum: {seconds(ours, 5) * 1e3:.1f} ms", ours().answer["coefficients"])
+    """Needs Rscript with tergm, whose two coefficients are those of forming and persisting."""
+    path = write(steady_series(164, 20, 8), folder / "small.csv")
+    subprocess.run(["Rscript", "-e", TERGM, str(path)], check=True)
+    ours = partial(solve, path, ["density", "stability"])
+    density, stability = (entry["estimate"] for entry in ours().answer["coefficients"].values())
+    print(f"finitum: {seconds(ours, 5):.3f} s", density - stability, density + stability)
 
 
 if __name__ == "__main__":

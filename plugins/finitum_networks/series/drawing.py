@@ -44,26 +44,28 @@ def draw_turnover(
 ) -> Ints:
     """The changes of a chain with two rates that starts at `graph`, as `dyad * steps + step`."""
     cells, size = np.empty(16, np.int64), 0
+    none, no_chances = graph[:0], np.empty(0)
     for step in range(steps):
-        changes = draw_graph(count, graph, np.full(len(graph), dissolving), forming, random)
-        while size + len(changes) > len(cells):
+        # Both lists end in `count`, so that the merge needs no branch.
+        edges = np.append(graph, count)
+        tries = np.append(draw_graph(count, none, no_chances, forming, random), count)
+        ends = np.zeros(len(edges), np.bool_)
+        for edge in draw_graph(len(graph), none, no_chances, dissolving, random):
+            ends[edge] = True
+        while size + len(edges) + len(tries) > len(cells):
             cells = np.concatenate((cells, cells))
-        after, kept, place = np.empty(len(graph) + len(changes), np.int64), 0, 0
-        for dyad in changes:
-            cells[size] = dyad * steps + step
-            size += 1
-            while place < len(graph) and graph[place] < dyad:
-                after[kept] = graph[place]
-                kept, place = kept + 1, place + 1
-            if place < len(graph) and graph[place] == dyad:
-                place += 1
-            else:
-                after[kept] = dyad
-                kept += 1
-        for dyad in graph[place:]:
-            after[kept] = dyad
-            kept += 1
-        graph = after[:kept]
+        graph = np.empty(len(edges) + len(tries), np.int64)
+        kept, edge, attempt = 0, 0, 0
+        while edges[edge] < count or tries[attempt] < count:
+            dyad = min(edges[edge], tries[attempt])
+            was_edge = edges[edge] == dyad
+            dissolves = was_edge & ends[edge]
+            graph[kept], cells[size] = dyad, dyad * steps + step
+            kept += 1 - dissolves
+            size += 1 - was_edge + dissolves
+            attempt += tries[attempt] == dyad
+            edge += was_edge
+        graph = graph[:kept]
     return cells[:size]
 
 

@@ -64,7 +64,7 @@ def _facts(answer: Answer) -> Iterator[tuple[str, object]]:
     yield "Estimates", answer["reason"]
     yield "Chance that an absent edge forms", symmetry["forming"]
     yield "Chance that an edge dissolves", symmetry["dissolving"]
-    yield "p-value for equal chances", symmetry["p_value"]
+    yield "p-value for equal chances", symmetry["p_value"] if symmetry["assumed"] else None
     yield "Fit test", fit["reason"] or f"{fit['method']}, {fit['samples']:,} samples"
 
 
