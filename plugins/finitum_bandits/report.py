@@ -57,7 +57,7 @@ def present(laws: Distributions, answer: Answer) -> Presentation:
     return Presentation(headline, facts, parts)
 
 
-_PLAYS = "Arms of the best set are drawn solid; the others are dashed or grey."
+_PLAYS = "Arms outside the best set have dashed lines or grey bars."
 
 
 def compare(runs: Sequence[Run]) -> list[Plot]:
@@ -111,7 +111,7 @@ def _draw_regrets(panels: Panels, figure: Figure) -> None:
             (lines[solver],) = axes.plot(rounds, mean, color=colour)
             axes.fill_between(rounds, mean - band, mean + band, color=colour, alpha=0.2, lw=0)
         axes.set_ylim(bottom=0)
-    figure.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 5))
+    figure.legend(lines.values(), lines, loc="outside upper center", ncols=min(len(lines), 3))
 
 
 def _draw_plays(panels: Mapping[str, Sequence[Answer]], figure: Figure) -> None:
