@@ -25,12 +25,11 @@ def solve_program(program: Program, should_stop: Callable[[], bool] | None) -> S
     if is_mip:
         highs.setOptionValue("presolve", "off")  # it calls some feasible programs infeasible
     incumbents: list[Floats] = []
-    if should_stop:
-        highs.HandleUserInterrupt = True
-        highs.cbMipImprovingSolution += lambda e: incumbents.append(
-            np.array(e.data_out.mip_solution)
-        )
-    if not run_interruptibly(highs.run, highs.cancelSolve, should_stop):
+    highs.HandleUserInterrupt = True
+    highs.cbMipImprovingSolution += lambda e: incumbents.append(np.array(e.data_out.mip_solution))
+    # HiGHS refuses a change of `threads` within one calling thread, so each solve has its own.
+    highs.setOptionValue("threads", 1)
+    if not run_interruptibly(highs.run, highs.cancelSolve, should_stop or bool):
         return Solution("stopped", incumbents[-1] if incumbents else None)
 
     status = _STATUS.get(highs.getModelStatus().name, "unknown")

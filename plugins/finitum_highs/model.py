@@ -17,7 +17,7 @@ _OPTIONS = {
 
 
 def open_model(program: Program) -> Any:
-    """`threads` is left alone: HiGHS refuses a change between solves in one process."""
+    """`threads` is left alone: HiGHS refuses a change between solves in one thread."""
     highs = cast(Any, highspy).Highs()
     for option, value in _OPTIONS.items():
         highs.setOptionValue(option, value)

@@ -2,6 +2,7 @@
 
 import itertools
 
+import highspy
 import numpy as np
 import pytest
 
@@ -70,3 +71,18 @@ def test_a_feasible_program_that_the_pre_solve_calls_infeasible():
     sides = [-np.inf] * 6 + [1] * 6, [3, 2, 2, 3, 8, 5] + [1] * 6
     found = HighsBackend().solve(program(cost, rows, *sides, integer=np.ones(15, bool)))
     assert (found.status, found.bound) == ("optimal", pytest.approx(-6))
+
+
+def test_a_user_of_highs_with_other_threads_is_no_obstacle():
+    theirs = highspy.Highs()
+    theirs.silent()
+    theirs.setOptionValue("threads", 3)
+    theirs.addVar(0, 1)
+    highspy.Highs.resetGlobalScheduler(True)
+    try:
+        assert theirs.run() == highspy.HighsStatus.kOk
+        ours = program([-1], [[2]], [0], [5], 9, integer=np.ones(1, bool))
+        assert HighsBackend().solve(ours).bound == -2
+        assert theirs.run() == highspy.HighsStatus.kOk
+    finally:
+        highspy.Highs.resetGlobalScheduler(True)
