@@ -4,7 +4,7 @@ from finitum.context import Context
 from finitum.errors import CheckError, InputError, OptionError
 from finitum.hooks import hookimpl
 from finitum.interfaces.backend import Backend, Program, Solution, SparseRows
-from finitum.interfaces.bandit import Bandit, Learner
+from finitum.interfaces.bandit import Bandit, Game, Learner, Steps
 from finitum.interfaces.component import Component
 from finitum.interfaces.problem import Answer, Problem, Run, Score
 from finitum.interfaces.relaxation import ChoiceProgram, OpenRelaxation, Relaxation, Relaxed
@@ -25,6 +25,7 @@ __all__ = [
     "Component",
     "Context",
     "Fiber",
+    "Game",
     "InputError",
     "Learner",
     "OpenRelaxation",
@@ -43,6 +44,7 @@ __all__ = [
     "Solution",
     "Solver",
     "SparseRows",
+    "Steps",
     "component",
     "hookimpl",
     "run",

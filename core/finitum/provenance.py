@@ -2,7 +2,7 @@
 
 import hashlib
 import platform
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from fractions import Fraction
 from functools import cache
 from pathlib import Path
@@ -72,5 +72,5 @@ def versions() -> Mapping[str, str]:
 
 
 def _in_memory(value: Any) -> str:
-    size = getattr(value, "shape", len(value) if hasattr(value, "__len__") else None)
+    size = getattr(value, "shape", len(value) if isinstance(value, Sized) else None)
     return f"<{type(value).__name__}{'' if size is None else f' of size {size}'} in memory>"
