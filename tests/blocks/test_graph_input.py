@@ -47,6 +47,7 @@ GRAPH = nx.from_pandas_adjacency(FRAME)
         "My survey\n\nTo;From;Weight\nb;a;2\n\nc;a;1\nd;c;1,5\n;e;\n",
         "a b\na c\nc d\ne e\nb a\nc a\nd c\n",
         FRAME.to_csv(),
+        FRAME.rename(columns=str.upper).to_csv(),
         "Who knows whom\n" + FRAME.to_csv(sep=";", index_label="name"),
         FRAME.iloc[::-1].to_csv().replace("0", ""),
         (FRAME * 0.5).to_csv(sep="\t", decimal=","),
@@ -131,6 +132,9 @@ def test_a_node_table_adds_nodes_and_attributes(read, nodes):
     [
         ("graph [ node [ id 1 ", "net.gml", None, "net.gml is not valid gml"),
         ("<graphml><graph>", "net.graphml", None, "not valid graphml"),
+        (FRAME.to_csv() + "Total,2,1,2,1,0\n", "net.csv", None, "row 7.*'Total' is not among"),
+        (FRAME.to_csv().replace("d,0,0", "d,0,#REF!"), "net.csv", None, "row 5, column 'b'"),
+        (FRAME[:4].to_csv(), "net.csv", None, "column 'e' but no such row"),
         ("1 2 3", "net.mtx", None, "not a valid Matrix Market"),
         (",a,b,c\na,0,NA,1\nb,1,0,0\nc,1,0,0\n", "net.csv", None, "'a' and 'b' is not a number"),
         ("0,1,0,1,0,1\n1,0,0,1,0,0\n", "net.csv", None, "looks like an adjacency table"),

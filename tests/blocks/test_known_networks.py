@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 import finitum
+from finitum.testing import check_problem, check_solver
 from finitum_networks.blocks import BlockTest, finitum_examples
 
 
@@ -101,3 +102,10 @@ def test_faults_are_named(problem, fault):
 def test_a_large_fiber_is_not_enumerated():
     with pytest.raises(finitum.InputError, match="use monte-carlo"):
         finitum.solve(BlockTest(network=nx.karate_club_graph(), blocks="club"), "enumerate")
+
+
+@pytest.mark.parametrize("solver", ["monte-carlo", "enumerate"])
+def test_the_conformance_checks_pass(solver):
+    problem = BlockTest(network=[(0, 1), (0, 2), (0, 3), (3, 4)], blocks=list("aaabbb"))
+    assert check_problem(problem, solver, false_answers=[{"edges": 9}, {"p_value": 2}]) is None
+    assert check_solver(solver, [problem]) is None

@@ -120,7 +120,8 @@ class OrdinaryLayout(Layout):
 
     def _slot(self, nodes: Ints, partners: Ints) -> Ints:
         positions = self.block_starts[self.blocks[nodes]] + self.ranks[nodes]
-        return self.blocks[partners] * len(self.blocks) + positions
+        slots: Ints = self.blocks[partners] * len(self.blocks) + positions
+        return slots
 
     def _places(self, sources: Ints, targets: Ints) -> Ints:
         classes = self.classes.numbers[self.blocks[sources], self.blocks[targets]]

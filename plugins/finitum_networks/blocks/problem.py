@@ -88,6 +88,10 @@ class BlockTest(Problem):
 
     def load(self) -> list[str]:
         notes = list(self.model.network.notes)
+        spellings: dict[str, str] = {}
+        for name in self.model.block_names:
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
+                notes.append(f"{other!r} and {name!r} differ only in case, and are two blocks")
         if not self.model.fiber.movable:
             notes.append("every pair of blocks is empty or full, so the test can detect nothing")
 
@@ -104,7 +108,7 @@ class BlockTest(Problem):
         if not math.isclose(answer["log_fiber_size"], self.model.fiber.log_size):
             raise CheckError("the answer is for another fiber")
         exact = None if self.is_composite else answer.get("exact")
-        effective: float = answer.get("effective_samples", answer["samples"])
+        effective = answer["effective_samples" if "effective_samples" in answer else "samples"]
         return Score(
             effective / answer.seconds if isinstance(answer, TimedAnswer) else None,
             columns={"p_value": p_value, "effective_samples": effective},

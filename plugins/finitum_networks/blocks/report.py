@@ -90,7 +90,7 @@ def _draw_null(answer: Answer, figure: Figure) -> None:
         is_above = observed > limits[-1]
         panels = figure.subplots(1, 2, width_ratios=[6, 1] if is_above else [1, 6])
         axes, marked = panels if is_above else panels[::-1]
-        marked.set_yticks([])
+        marked.set(xlim=(-1, 1), yticks=[])
         marked.set_xticks([0], [f"{observed:,.6g}"])
         marked.spines["left"].set_visible(False)
     axes.stairs(answer["null"]["counts"], limits, fill=True, label="under the model")
@@ -121,7 +121,7 @@ def _draw_psi(answer: Answer, figure: Figure) -> None:
             psi[second, first] = row["probability"]
     figure.set_size_inches(8, min(2.6 + len(names) / 10, 7))
     axes = figure.subplots()
-    figure.colorbar(axes.imshow(psi, cmap="Blues", vmin=0), ax=axes)
+    figure.colorbar(axes.imshow(psi, cmap="Blues", vmin=0, aspect="auto"), ax=axes)
     axes.grid(False)
     if answer["directed"]:
         axes.set(xlabel="target block", ylabel="source block")

@@ -9,10 +9,12 @@ from functools import lru_cache
 
 import attrs
 import numpy as np
+from numpy.typing import NDArray
 
 from finitum import InputError
 from finitum.tables import Labels, Table, TableSource, grid
 from finitum.tables.layout import separators
+from finitum.tables.names import find_name, folded
 from finitum.tables.workbook import WORKBOOK_SUFFIXES, read_worksheets
 from finitum_networks.graphs.listing import IN_MEMORY, Listing, numbered
 from finitum_networks.graphs.objects import dense_listing
@@ -42,16 +44,37 @@ def names_above(source: TableSource) -> list[str] | None:
         rows = [cells for _, cells in head]
         for number, (corner, *cells) in enumerate(rows[:-2]):
             names, below = list(filter(None, cells)), rows[number + 1 :]
+            keys, sides = set(map(folded, names)), [folded(row[0]) for row in below]
             if (
                 len(names) > 2
                 and _are_names(names)
                 and not _NUMBER.fullmatch(corner)
-                and all(len(row) >= len(names) + 1 and row[0] in names for row in below)
-                and _are_names([row[0] for row in below])
-                and all(_entry(cell) != -1 for cell in below[0][1:])
+                and len(keys.intersection(sides)) > max(len(sides) / 2, 1)
+                and all(len(names) < len(row) <= len(cells) + 1 for row in below[:2])
+                and sum(_entry(cell) != -1 for cell in below[1][1:]) > len(names) / 2
             ):
                 return names
     return None
+
+
+def named_listing(origin: str, table: Table) -> Listing:
+    """A table whose header names the columns, and whose first column names the rows."""
+    side, *top = table.names
+    codes, labels = table.text(side)
+    numbers = {name: number for number, name in enumerate(top)}
+    columns = np.array([numbers.get(find_name(label, numbers) or "", -1) for label in labels])[
+        codes
+    ]
+    table.refuse(columns < 0, side, "is not among the names above the adjacency table")
+    is_first = np.isin(np.arange(len(table)), np.unique(columns, return_index=True)[1])
+    table.refuse(~is_first, side, "has a row already")
+    if len(table) < len(top):
+        lacking = top[np.setdiff1d(range(len(top)), columns)[0]]
+        raise InputError(f"{origin}: the adjacency table has a column {lacking!r} but no such row")
+    matrix = _entries([table.text(top[column], blank="") for column in columns], 0)
+    for column in np.flatnonzero((matrix < 0).any(axis=0)):
+        table.refuse(matrix[:, column] < 0, top[columns[column]], "is not a number")
+    return dense_listing(origin, matrix, 1, labels)
 
 
 def _heads(source: TableSource) -> list[grid.Head]:
@@ -72,10 +95,10 @@ def bare_listing(source: TableSource, *, stated: bool) -> Listing | None:
         if stated:
             raise
         return None
-    return square_listing(origin_of(source), table, stated=stated)
+    return _square_listing(origin_of(source), table, stated=stated)
 
 
-def square_listing(origin: str, table: Table, *, stated: bool) -> Listing | None:
+def _square_listing(origin: str, table: Table, *, stated: bool) -> Listing | None:
     """The table as a matrix, with names above it, beside it, both or neither."""
     columns = [table.text(name, blank="") for name in table.names]
     height, width = len(table) + table.has_header, len(columns)
@@ -91,7 +114,7 @@ def square_listing(origin: str, table: Table, *, stated: bool) -> Listing | None
     top = top[has_side:]
     labels = top if has_top else side if has_side else numbered(origin, width, 1)
     matrix = _entries(columns[has_side:], skipped)
-    if matrix is None or not _are_names(labels):
+    if (matrix < 0).any() or not _are_names(labels):
         return None
     if has_corner:
         if sorted(side) != sorted(top):
@@ -107,14 +130,13 @@ def _are_names(texts: Sequence[str]) -> bool:
     return len(set(texts) - {""}) == len(texts)
 
 
-def _entries(columns: Sequence[Labels], skipped: int) -> np.ndarray | None:
-    """The cells below the first `skipped` rows, or None if some are not entries of a matrix."""
+def _entries(columns: Sequence[Labels], skipped: int) -> NDArray[np.float32]:
+    """The cells below the first `skipped` rows, as `_entry` reads them."""
     values = [
         np.array([_entry(label) for label in labels], np.float32)[codes[skipped:]]
         for codes, labels in columns
     ]
-    matrix = np.column_stack(values)
-    return None if (matrix < 0).any() else matrix
+    return np.column_stack(values)
 
 
 @lru_cache(maxsize=4096)

@@ -34,6 +34,8 @@ def read_nodes(
     if not table.names:
         raise InputError(f"{table.files[0]} has no column of node ids")
     id_column = "id" if "id" in source.columns else table.names[0]
+    if attribute and len(table.names) == 2 and find_name(attribute, [id_column]):
+        id_column = table.names[1]
     codes, labels = table.text(id_column)
     firsts = np.unique(codes, return_index=True)[1]
     attributes = {}

@@ -12,10 +12,10 @@ from finitum.tables import Table, TableSource
 from finitum.tables.column import factorize
 from finitum_networks.graphs.adjacency import (
     bare_listing,
+    named_listing,
     names_above,
     not_square,
     origin_of,
-    square_listing,
 )
 from finitum_networks.graphs.listing import Listing
 
@@ -29,9 +29,7 @@ def table_listing(source: TableSource, table_format: str | None) -> Listing:
     origin, stated = origin_of(source), table_format == "adjacency"
     may_be_square = table_format is None and not source.columns and len(source.paths()) <= 1
     if (stated or may_be_square) and (names := names_above(source)):
-        if listing := square_listing(origin, source.read(names[0], names[-1]), stated=True):
-            return listing
-        raise not_square(origin)
+        return named_listing(origin, source.read(names[0], names[-1]))
     if stated:
         if listing := bare_listing(source, stated=True):
             return listing
