@@ -128,6 +128,7 @@ def test_diagnostics_against_enumeration(seed):
         "members,successes,trials\na|b,1,3\nb|c,1,2\na|c,1,2\n",
         "Members;Wins;Failures\na | b;1;2\nc|b;1;1\na|c|;1;1\n",
         "Results\n\nmembers,outcome\na;b,1\nb;a,0\na;b,0\nb;c,yes\nb;c,no\na;c,1\na;c,0\n",
+        "members,won\na|b,1.00\na|b,0.00\na|b,0\nb|c,1E+00\nb|c,0\na|c,1\na|c,0\n",
         "a,b,c,successes,trials\n1,1,,1,3\nFALSE,TRUE,TRUE,1,2\n1,0,1,1,2\n",
         "Member 1,Member 2,Member 3,successes,trials\na,b,,1,3\nb,,c,1,2\na,c,,1,2\n",
     ],

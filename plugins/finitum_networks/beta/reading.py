@@ -87,10 +87,7 @@ def _outcomes(table: Table) -> tuple[Any, Any]:
         )
     counted = next((column for column in ("trials", "failures") if column in table), None)
     if counted is None:
-        try:
-            return table.booleans(name), np.ones(len(table))
-        except InputError as error:
-            raise InputError(f"{error}; counts of successes need a column `trials`") from None
+        return _truths(table, name), np.ones(len(table))
     successes, others = table.integers(name), table.integers(counted)
     for column, counts in ((name, successes), (counted, others)):
         table.refuse(counts < 0, column, "is negative")
@@ -98,6 +95,20 @@ def _outcomes(table: Table) -> tuple[Any, Any]:
     trials = others if counted == "trials" else successes + others
     table.refuse(successes > trials, name, "is more than the trials")
     return successes, trials
+
+
+def _truths(table: Table, name: str) -> Any:
+    """Words for true and false, or 0 and 1 in any number format."""
+    try:
+        return table.booleans(name)
+    except InputError as error:
+        try:
+            numbers = table.floats(name)
+        except InputError:
+            raise error from None
+    fault = "is not 0 or 1; counts of successes need a column `trials`"
+    table.refuse((numbers != 0) & (numbers != 1), name, fault)
+    return numbers
 
 
 def _memberships(table: Table) -> Memberships:

@@ -39,6 +39,8 @@ class Ascent:
         self.penalty = np.zeros(size) if penalty is None else penalty
         self.rows = kernel_rows(data.matrix)
         self.log_odds, self.residuals, self.weights = np.zeros((3, count))
+        # The proof of existence needs a smaller gradient for a larger design.
+        self.tolerance = _TOLERANCE / max(1.0, count / 1e6) ** 3
         self.converged = False
         self._move(np.zeros(size))
 
@@ -49,7 +51,7 @@ class Ascent:
             poll(self.context)
             scale = float(self.weights.sum() + self.penalty.sum()) + 1e-300
             error = float((self.gradient**2 / self.diagonal).sum()) / scale
-            if self.change < 1e-3 and error < _TOLERANCE:
+            if self.change < 1e-3 and error < self.tolerance:
                 self.converged = True
                 break
             step = self._newton_step(error)
@@ -113,7 +115,7 @@ class Ascent:
             _, step, failed = lapack.dposv(curvature.T, self.gradient)
             if not failed:
                 return np.asarray(step, np.float64)
-        reduction = min(1e-2, max(error, 1e-2 * _TOLERANCE / max(error, 1e-300)))
+        reduction = min(1e-2, max(error, 1e-2 * self.tolerance / max(error, 1e-300)))
         return self._conjugate_gradients(added, reduction)
 
     def _conjugate_gradients(self, added: Floats, reduction: float) -> Floats:

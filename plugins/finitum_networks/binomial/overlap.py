@@ -40,6 +40,8 @@ def prove_overlap(data: Observations, residuals: Floats, context: Context) -> St
     peelings = (True, False) if DENSE_COLUMNS < matrix.shape[1] <= _MOST_UNPEELED else (True,)
     for peeled, least in product(peelings, (FAINT, 1e-9)):
         usable = strengths >= least
+        if least < FAINT and (strengths[usable] >= FAINT).all():
+            continue
         structure = analyse(matrix, context, usable, peeled=peeled)
         if len(structure.null.under(matrix).values):
             continue
@@ -76,10 +78,11 @@ def _gradient(matrix: Matrix, residuals: Floats) -> tuple[Floats, Floats]:
         largest += abs(matrix.data[0])
     else:
         np.maximum.at(largest, matrix.indices, np.abs(matrix.data))
-    total = float(largest.max() * np.abs(residuals).sum())
-    unit = math.ldexp(1.0, max(math.frexp(total)[1] - 51, -900))
-    leading = np.trunc(residuals / unit) * unit
-    rest = residuals - leading
-    transposed = matrix.T
-    error = 2 * (count + 2) * ROUNDOFF * float(np.abs(rest).sum()) * largest
-    return transposed @ leading + transposed @ rest, error
+    gradient, rest = np.zeros(matrix.shape[1]), residuals
+    for _ in range(2):
+        total = float(largest.max() * np.abs(rest).sum())
+        unit = math.ldexp(1.0, max(math.frexp(total)[1] - 51, -900))
+        leading = np.trunc(rest / unit) * unit
+        gradient, rest = gradient + leading @ matrix, rest - leading
+    left_out = float(np.abs(rest).sum()) * largest
+    return gradient + rest @ matrix, 2 * ROUNDOFF * (np.abs(gradient) + (count + 2) * left_out)
