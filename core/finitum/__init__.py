@@ -8,7 +8,7 @@ from finitum.interfaces.bandit import Bandit, Game, Learner, Steps
 from finitum.interfaces.component import Component
 from finitum.interfaces.problem import Answer, Problem, Run, Score
 from finitum.interfaces.relaxation import ChoiceProgram, OpenRelaxation, Relaxation, Relaxed
-from finitum.interfaces.sampler import Fiber, Sampler
+from finitum.interfaces.sampler import Fiber, Sampler, TrialFibers
 from finitum.interfaces.solver import Solver
 from finitum.options import component
 from finitum.presentation import Plot, Presentation, ResultTable
@@ -45,6 +45,7 @@ __all__ = [
     "Solver",
     "SparseRows",
     "Steps",
+    "TrialFibers",
     "component",
     "hookimpl",
     "run",

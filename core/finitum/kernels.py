@@ -15,6 +15,9 @@ from numba.core import caching, event
 
 from finitum.context import importing, running
 
+_CORE = Path(__file__).parent / "distributions"
+"""The core's own kernels, which plugins' kernels call."""
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -68,13 +71,15 @@ def _compiled_driver(driver: Callable[..., Any], signature: tuple[object, ...]) 
 
 
 class _FolderCache(caching.FunctionCache):
-    """numba's cache, made stale by an edit to any file in the function's folder."""
+    """numba's cache, made stale by an edit to any file in the function's package."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         cast(Any, super()).__init__(function)
         index: Any = self._cache_file
         folder = Path(inspect.getfile(function)).parent
-        index._source_stamp = (index._source_stamp, _folder_stamp(folder))
+        while (folder.parent / "__init__.py").is_file():
+            folder = folder.parent
+        index._source_stamp = (index._source_stamp, _folder_stamp(folder), _folder_stamp(_CORE))
 
     def save_overload(self, sig: object, data: object) -> None:
         # A full disk costs the next run its compile time, and not this run its answer.
@@ -84,7 +89,8 @@ class _FolderCache(caching.FunctionCache):
 
 @cache
 def _folder_stamp(folder: Path) -> bytes:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")) if path.is_file())
+    paths = folder.glob("**/*.py" if (folder / "__init__.py").is_file() else "*.py")
+    sources = (path.read_bytes() for path in sorted(paths) if path.is_file())
     return hashlib.sha256(b"".join(sources)).digest()
 
 

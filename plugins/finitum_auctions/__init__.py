@@ -4,11 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from finitum import Component, Problem, Relaxation, Solver, hookimpl
+from finitum_auctions.auto import Auto
 from finitum_auctions.instance import Instance
 from finitum_auctions.pricing.rules import Core, NoPricing, PayAsBid, Prices, PricingRule, Vickrey
 from finitum_auctions.pricing.sale import Sale
 from finitum_auctions.problem import Auction
-from finitum_auctions.search.components import Auto, BranchAndBound, Simplex
+from finitum_auctions.search.components import BranchAndBound, Simplex
 from finitum_auctions.solver import AuctionSolver
 from finitum_auctions.strategy import Outcome, Strategy
 

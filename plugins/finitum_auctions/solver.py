@@ -9,6 +9,7 @@ import numpy as np
 
 from finitum import Answer, Context, Solver
 from finitum.output.formats import exact_text
+from finitum.provenance import name_of
 from finitum_auctions import answer as answers
 from finitum_auctions.book import BidBook
 from finitum_auctions.instance import Instance, build_instance
@@ -54,6 +55,7 @@ class AuctionSolver(Solver[Auction]):
             attach_proof(instance, strategy, outcome, sale, answer)
         return answer | {
             "guarantee": strategy.guarantee,
+            "strategy": strategy.label or name_of(self),
             "counts": {**strategy.counts, "dominated": len(instance.owners) - len(reduced.owners)},
             "seed": context.seed,
         }
@@ -63,7 +65,7 @@ class AuctionSolver(Solver[Auction]):
         from finitum_auctions.search.components import BranchAndBound
 
         context.note("A proof needs the exact search, so branch-and-bound cleared this auction.")
-        return BranchAndBound().open(instance, context)
+        return delegate(BranchAndBound(), instance, context)
 
     def _conflict(self, book: BidBook, instance: Instance, context: Context) -> str:
         """Name limits that cannot hold together, dropping each that is not needed for that."""
@@ -91,6 +93,13 @@ class AuctionSolver(Solver[Auction]):
         if not culprits:
             return "the supply with every bidder winning one of its rows"
         return "these limits within the supply: " + "; ".join(culprits)
+
+
+def delegate(solver: AuctionSolver, instance: Instance, context: Context) -> Strategy:
+    """Another solver's strategy, under that solver's name."""
+    strategy = solver.open(instance, context)
+    strategy.label = solver.name
+    return strategy
 
 
 def _settle(problem: Auction, strategy: Strategy, outcome: Outcome, sale: Sale | None) -> Answer:

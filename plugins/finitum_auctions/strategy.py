@@ -63,6 +63,8 @@ class Strategy(ABC):
     def __init__(self, instance: Instance, context: Context) -> None:
         self.instance = instance
         self.context = context
+        self.label: str | None = None
+        """Its solver's name, where that is not the solver that the user asked for."""
         self.counts: Counter[str] = Counter()
         """Effort, such as `nodes`, shown in the answer."""
         self.seen: list[Ints] = []

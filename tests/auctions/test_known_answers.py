@@ -30,6 +30,18 @@ def test_worked_examples(shared):
     ("file", "value"),
     [
         ("cats/0000.txt", "1787.8971"),
+        ("cats/easy0000.txt", "4514.844"),
+        ("cats/hard0000.txt", "8418.8562"),
+        ("cats/fasterccg.txt", "30"),
+        ("cats/day2007example.txt", "60"),
+        ("cats/CsvGsvmTestFile.csv", "584.0670742"),
+        ("cats/arbitrary_40.txt", "4046.0122"),
+        ("cats/regions_100.txt", "9401.7022"),
+        ("cats/paths_100.txt", "36.7298429"),
+        ("mmkp/I01", "173"),
+        ("mmkp/I02", "364"),
+        ("mmkp/I04", "3597"),
+        ("mmkp/I06", "4799.3"),
         ("sats/MRVM_xorq.json", "4825020097.0159"),
         ("sats/SRVM_xorq.json", "4385.6847"),
         ("sats/MRVM_cats.txt", "5777339907.3551"),
@@ -37,7 +49,8 @@ def test_worked_examples(shared):
 )
 def test_public_files(shared, file, value):
     auction = Auction(bids=shared / "data/auctions" / file)
-    assert finitum.solve(auction, "branch-and-bound").answer["value"] == [value]
+    answer = finitum.solve(auction).answer
+    assert (answer["value"], answer["guarantee"]) == ([value], "exact")
 
 
 @pytest.mark.parametrize("family", FAMILIES)

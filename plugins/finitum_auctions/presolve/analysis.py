@@ -92,7 +92,8 @@ def _draw_hasse(
     """A bid sits one layer above the highest that it covers, near the mean of those."""
     from matplotlib.collections import LineCollection
 
-    covered, layers, height = defaultdict(list), defaultdict(list), {}
+    covered, layers = defaultdict(list), defaultdict(list)
+    height: dict[int, int] = {}
     for smaller, larger in pairs:
         covered[larger].append(smaller)
     for bid in bids:

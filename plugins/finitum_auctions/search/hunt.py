@@ -45,15 +45,13 @@ class Hunt:
 
         With `report`, a user is waiting for this answer, and wants a good one even if stopped.
         """
-        crew, haul, top = self.crew, self.haul, self.top
-        gap, last_gap, last_nodes = FIRST_GAP * crew.reach, 0.0, 0
-        if self.root and np.log2(np.diff(self.root.ends)).sum() < FEW_ALLOCATIONS_BITS:
-            gap = math.inf
+        crew, haul = self.crew, self.haul
+        bits = np.log2(np.diff(self.root.ends)).sum() if self.root else 0.0
+        widening = Widening(self.top, crew.reach, at_once=bits < FEW_ALLOCATIONS_BITS)
         while self.root and self.bound >= haul.target:
             if report:
                 report(self)
-            # A pass that nearly reaches the incumbent is better spent on reaching it.
-            aim = haul.target if top - haul.target < 1.15 * gap else top - int(gap)
+            aim = widening.aim(haul.target)
             nodes, work = crew.total("nodes"), crew.total("work")
             finished = crew.explore(self.root, haul, aim)
             nodes, work = crew.total("nodes") - nodes, crew.total("work") - work
@@ -63,7 +61,7 @@ class Hunt:
                 self._seek_incumbent(work // 3)
             if not finished:
                 return self
-            gap, last_gap, last_nodes = _next_gap(gap, nodes, last_gap, last_nodes), gap, nodes
+            widening.learn(nodes)
         self.proven = True
         return self
 
@@ -73,9 +71,21 @@ class Hunt:
         search_nearby(self.crew, self.haul, work)
 
 
-def _next_gap(gap: float, nodes: int, last_gap: float, last_nodes: int) -> float:
-    """Trees grow about exponentially with the gap; extend the line through the last two."""
-    if nodes < 20 or nodes <= last_nodes or not last_nodes:
-        return 2 * gap + 1
-    rise = (gap - last_gap) * math.log(PASS_GROWTH) / math.log(nodes / last_nodes)
-    return gap + max(1.0, min(max(rise, 0.1 * gap), gap * (0.5 if nodes < 4 * last_nodes else 1)))
+class Widening:
+    """The targets of successive passes, from just below a bound downwards."""
+
+    def __init__(self, top: int, scale: int, at_once: bool) -> None:
+        self._top, self._gap = top, math.inf if at_once else FIRST_GAP * scale
+        self._last_gap, self._last_nodes = 0.0, 0
+
+    def aim(self, floor: int) -> int:
+        """A pass that would nearly reach the floor is better spent on reaching it."""
+        return floor if self._top - floor < 1.15 * self._gap else self._top - int(self._gap)
+
+    def learn(self, nodes: int) -> None:
+        """Trees grow about exponentially with the gap; extend the line through the last two."""
+        gap, last_nodes, rise = self._gap, self._last_nodes, self._gap + 1
+        if nodes >= 20 and nodes > last_nodes > 0:
+            rise = (gap - self._last_gap) * math.log(PASS_GROWTH) / math.log(nodes / last_nodes)
+            rise = max(1.0, 0.1 * gap, min(rise, gap * (0.5 if nodes < 4 * last_nodes else 1)))
+        self._gap, self._last_gap, self._last_nodes = gap + rise, gap, nodes

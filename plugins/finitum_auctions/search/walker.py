@@ -192,7 +192,10 @@ class Walker:
             else:
                 status = advance(*state)
             if status == NEEDS_BOUND:
-                self._relax()
+                cursor = self.cursor
+                cursor["reply"] = self.ask(self._bids(cursor["depth"]), cursor["cutoff"])
+                cursor["solves"] += 1
+                cursor["work"] += PLUGIN_SOLVE_WORK
             elif status == NEEDS_ROOM:
                 self._grow()
             elif status == FOUND:
@@ -205,28 +208,24 @@ class Walker:
                 assert status == PAUSED or self.idle
                 return
 
+    def ask(self, allowed: Indices, cutoff: float) -> int:
+        """Put a plugin's bound in the reply, and return its kind. The search checks all of it."""
+        assert self._relaxation
+        rows, bids = len(self.columns.unit), allowed.astype(np.int64)
+        relaxed: Any = self._relaxation.solve(
+            bids, self.columns.capacity[:rows].copy(), self.exact.objective.copy(), float(cutoff)
+        )
+        has_point = np.shape(relaxed.point) == bids.shape
+        has_multipliers = np.shape(relaxed.multipliers) == (rows,)
+        self.reply.multipliers[:] = 0.0
+        self.reply.multipliers[:rows] = relaxed.multipliers if has_multipliers else 0.0
+        self.reply.shares[bids] = relaxed.point if has_point else 0.0
+        return INFEASIBLE if relaxed.status == "infeasible" else SOLVED if has_point else BOUNDED
+
     def _start_at(self, depth: int) -> None:
         cursor = self.cursor
         cursor["depth"], cursor["phase"] = depth, ENTER
         cursor["inherits"] = cursor["node_pivots"] = 0
-
-    def _relax(self) -> None:
-        """Ask a plugin for the top node's bound. Whatever it says, the search checks."""
-        assert self._relaxation
-        cursor, rows = self.cursor, len(self.columns.unit)
-        bids = self._bids(cursor["depth"]).astype(np.int64)
-        relaxed = self._relaxation.solve(
-            bids, self.columns.capacity[:rows].copy(), self.exact.objective.copy(), cursor["cutoff"]
-        )
-        has_point = getattr(relaxed.point, "shape", None) == bids.shape
-        has_multipliers = getattr(relaxed.multipliers, "shape", None) == (rows,)
-        self.reply.multipliers[:] = 0.0
-        self.reply.multipliers[:rows] = relaxed.multipliers if has_multipliers else 0.0
-        self.reply.shares[bids] = relaxed.point if has_point else 0.0
-        infeasible = relaxed.status == "infeasible"
-        cursor["reply"] = INFEASIBLE if infeasible else SOLVED if has_point else BOUNDED
-        cursor["solves"] += 1
-        cursor["work"] += PLUGIN_SOLVE_WORK
 
     def _bids(self, depth: int) -> Indices:
         start = self.tree.nodes["start"][depth]
