@@ -49,12 +49,12 @@ def test_a_row_does_not_depend_on_the_others():
     assert rows_of(items=6, size=[2, 3, 6], experiments=[20, 30], repeats=10)[-1:] == alone
 
 
-@pytest.mark.parametrize("figure", ["wang-4.1", "wang-4.2", "wang-4.3"])
+@pytest.mark.parametrize("figure", ["wang-figure-4-1", "wang-figure-4-2", "wang-figure-4-3"])
 def test_the_figures_are_drawn(tmp_path, figure):
     overrides = ["problem.repeats=2", "problem.size=[4, 8]"]
     result = finitum.run(finitum_examples()[figure] / "run.toml", overrides=overrides)
     result.save(tmp_path)
-    assert ("k / n" if figure == "wang-4.3" else "n ln(n) / k") in (
+    assert ("k / n" if figure == "wang-figure-4-3" else "n ln(n) / k") in (
         tmp_path / "report.html"
     ).read_text()
 
