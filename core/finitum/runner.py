@@ -85,7 +85,7 @@ def _solve(
         with _stopping_on_interrupt(context):
             answer = solver.solve(problem, context)
         seconds = context.restart_clock()
-        score = problem.score(answer)
+        score = problem.score(answer).after(seconds)
     return Result(
         kind=problem.name,
         solver=name_of(solver),

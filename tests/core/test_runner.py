@@ -10,6 +10,7 @@ import pytest
 
 import finitum
 from finitum import InputError
+from finitum.bench import benchmark
 
 TOY = Path(__file__).with_name("toy.py")
 
@@ -40,6 +41,14 @@ def test_amounts_are_exact_and_json_is_strict():
 def test_bad_options_name_their_key(override, message):
     with pytest.raises(InputError, match=re.escape(message)):
         run(override)
+
+
+def test_a_score_may_be_a_speed():
+    result = run(amounts=[7], per_second=True)
+    assert result.score.value == 7 / result.seconds
+    problem = {"kind": "largest", "amounts": [7], "per_second": True}
+    (row,) = benchmark({"plugins": [TOY], "bench": {"problems": [problem]}}).rows()
+    assert row["score"] == 7 / row["seconds"]
 
 
 def test_a_false_answer_is_refused():

@@ -20,11 +20,12 @@ class Largest(finitum.Problem):
     """What to choose from."""
     label: str = "item"
     source: Path | None = None
+    per_second: bool = False
 
     def score(self, answer):
         if Fraction(answer["best"]) not in self.amounts:
             raise finitum.CheckError("no such amount")
-        return finitum.Score(Fraction(answer["best"]))
+        return finitum.Score(Fraction(answer["best"]), per_second=self.per_second)
 
     def present(self, answer):
         def draw(figure):

@@ -11,9 +11,9 @@ import attrs
 from finitum.bench.grids import value_text
 from finitum.bench.plan import Slot
 from finitum.bench.records import Record
+from finitum.interfaces.problem import SHORTEST_SECONDS
 
 K = TypeVar("K")
-SHORTEST_SECONDS = 1e-6
 
 
 @attrs.frozen(eq=False)

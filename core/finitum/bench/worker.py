@@ -182,7 +182,7 @@ def _solve(task: Task, context: _WatchedContext) -> Record:
     peak = _peak_megabytes()
     for item in task.solver.inputs:
         item.check_unchanged()
-    score = problem.score(answer)
+    score = problem.score(answer).after(seconds)
     late = task.time_limit is not None and seconds > task.time_limit
     return Record(
         key=task.key,

@@ -12,6 +12,7 @@ from finitum.presentation import Plot, Presentation, ResultTable
 
 Answer = dict[str, Any]
 """What a solver found, as plain JSON data."""
+SHORTEST_SECONDS = 1e-6
 
 
 @attrs.frozen
@@ -25,6 +26,14 @@ class Score:
     """How large the problem is, for plots of time against size."""
     proven: Mapping[str, object] = attrs.field(factory=dict)
     """Plain data that the answer claims to be optimal or exact. Solvers must agree on it."""
+    per_second: bool = False
+    """Whether results and benchmarks show `value` divided by the run's seconds."""
+
+    def after(self, seconds: float) -> "Score":
+        """The score of a run that took this long."""
+        if not self.per_second or self.value is None:
+            return self
+        return attrs.evolve(self, value=self.value / max(seconds, SHORTEST_SECONDS))
 
 
 @attrs.frozen(kw_only=True)

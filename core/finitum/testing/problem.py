@@ -57,8 +57,7 @@ def _check_score(problem: Problem, result: Result, stored: Answer) -> None:
     assert score is not None
     is_number = isinstance(score.value, numbers.Real) and score.value == score.value
     require(score.value is None or is_number, f"the score {score.value!r} is not a number")
-    again = problem.score(stored).value
-    # A score that is a speed is None for a saved answer.
+    again = problem.score(stored).after(result.seconds).value
     require(
         again in (score.value, None), f"it scores {score.value}, but {again} once saved as JSON"
     )
