@@ -7,7 +7,7 @@ import numpy as np
 from finitum_auctions.instance import Instance
 
 MOST_BYTES = 2 * 10**9
-UPDATES_A_SECOND = 1e9
+UPDATES_A_SECOND = 5e8
 
 
 def table_cells(instance: Instance) -> int:
@@ -18,7 +18,7 @@ def table_cells(instance: Instance) -> int:
 def table_refusal(instance: Instance) -> str | None:
     cells, tables = table_cells(instance), instance.bidder_count + 1
     # Prices keep a prefix and a suffix table beside the one in use.
-    if 8 * cells * tables * (len(instance.values) + 2) <= MOST_BYTES:
+    if cells * tables * (8 * len(instance.values) + 28) <= MOST_BYTES:
         return None
     return (
         f"its table has about 10^{math.log10(cells):.0f} residual supplies for each of "

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from finitum import Context
 from finitum.arrays import Ints
@@ -19,11 +21,23 @@ UPDATES_A_LOOK = 50_000_000
 """Between two looks at the clock."""
 
 
+class Table(NamedTuple):
+    """The best that some bidders can do with each residual supply."""
+
+    totals: Ints
+    """Cells by levels."""
+    choices: NDArray[np.int32]
+    """The last of those bidders' bid."""
+
+
 @kernel
-def _offer_bids(before: Ints, after: Ints, usage: Ints, values: Ints, shape: Ints) -> None:
-    """Raise each cell of `after` to a bid's values plus the cell of `before` that it leaves."""
+def _offer_bids(
+    before: Ints, table: Table, bids: Ints, usage: Ints, values: Ints, shape: Ints
+) -> None:
+    """Raise each cell of the table to a bid's values plus the cell of `before` that it leaves."""
+    after = table.totals
     last, digits = len(shape) - 1, np.empty(len(shape), np.int64)
-    for bid in range(len(usage)):
+    for bid in bids:
         shift, fits = 0, True
         for row in range(len(shape)):
             digits[row] = usage[bid, row]
@@ -44,6 +58,7 @@ def _offer_bids(before: Ints, after: Ints, usage: Ints, values: Ints, shape: Int
                 ):
                     level += 1
                 if before[rest, level] + values[bid, level] > after[cell, level]:
+                    table.choices[cell] = bid
                     for lower in range(level, values.shape[1]):
                         after[cell, lower] = before[rest, lower] + values[bid, lower]
             # The next run of cells that the bid fits, as on an odometer.
@@ -56,7 +71,7 @@ def _offer_bids(before: Ints, after: Ints, usage: Ints, values: Ints, shape: Int
 
 
 class Tabulation(Strategy):
-    """A table has the best totals of some bidders for every residual supply, cells by levels."""
+    """Fills a table for each bidder in turn, then reads the allocation off them backwards."""
 
     def __init__(self, instance: Instance, context: Context) -> None:
         super().__init__(instance, context)
@@ -64,8 +79,9 @@ class Tabulation(Strategy):
         self._shape = np.append(1, np.maximum(instance.capacity, 0) + 1)
         self._usage = np.ascontiguousarray(np.pad(instance.usage, ((0, 0), (1, 0))))
         self._strides = np.append(np.cumprod(self._shape[:0:-1])[::-1], 1)
+        self._shifts = self._usage @ self._strides
         self._cells = table_cells(instance)
-        self._prefixes: list[Ints] = []
+        self._prefixes: list[Table] = []
 
     def maximise(self, values: Ints, known: Ints | None) -> Outcome:
         if (self.instance.capacity < 0).any():
@@ -77,13 +93,12 @@ class Tabulation(Strategy):
             fallback = self.instance.lightest
             bound = int(self.instance.most(values[0]).sum())
             return Outcome(fallback if self.instance.fits(fallback) else known, False, bound)
-        if tables[-1][-1, 0] == NO_FIT:
+        if tables[-1].totals[-1, 0] == NO_FIT:
             return Outcome(None)
-        best, whole = np.zeros(len(bidders), np.int64), self._shape - 1
-        self._trace(tables, bidders, by_bid, whole, best)
+        best = np.array(self._trace(tables, self._cells - 1)[::-1])
         if known is not None:
             return Outcome(best)
-        self._prefixes = [np.ascontiguousarray(table[:, :1]) for table in tables]
+        self._prefixes = [Table(np.ascontiguousarray(t[:, :1]), choices) for t, choices in tables]
         return Outcome.among(values, [best, *self._runner_up(tables, by_bid, best)])
 
     def without_each(self, bidders: Sequence[int], known: Ints) -> list[Ints]:
@@ -91,34 +106,30 @@ class Tabulation(Strategy):
         instance, count = self.instance, self.instance.bidder_count
         net = instance.values[:1].T.copy()
         suffixes = list(self._tables(range(count)[::-1], net))
-        rivals = []
+        rivals, nothing = [], np.zeros_like(net)
         for bidder in bidders:
-            values = np.where(instance.owners[:, None] == bidder, 0, net)
-            tables = self._prefixes[: bidder + 1]
-            tables.append(self._next_table(tables[-1], bidder, values))
+            earlier, later = self._prefixes[: bidder + 1], suffixes[: count - bidder]
+            earlier.append(self._next_table(earlier[-1], bidder, nothing))
             # Reversed, a table is indexed by the supply that it leaves to the others.
-            before, after = tables[-1][:, 0], suffixes[count - 1 - bidder][::-1, 0]
+            before, after = earlier[-1].totals[:, 0], later[-1].totals[::-1, 0]
             cells = np.flatnonzero((before != NO_FIT) & (after != NO_FIT))
             cell = cells[(before[cells] + after[cells]).argmax()]
-            share, rival = cell // self._strides % self._shape, known.copy()
-            self._trace(tables, range(bidder + 1), values, share, rival)
-            self._trace(suffixes, range(count - 1, bidder, -1), net, self._shape - 1 - share, rival)
-            rivals.append(rival)
+            rest = self._trace(later, self._cells - 1 - cell)
+            rivals.append(np.array(self._trace(earlier, cell)[::-1] + rest))
         return rivals
 
-    def _tables(self, bidders: Sequence[int], values: Ints) -> Iterator[Ints]:
+    def _tables(self, bidders: Sequence[int], values: Ints) -> Iterator[Table]:
         """The table of no bidder, and then the table after each one."""
-        table = np.zeros((self._cells, values.shape[1]), np.int64)
+        table = Table(np.zeros((self._cells, values.shape[1]), np.int64), np.zeros(0, np.int32))
         yield table
         for bidder in bidders:
             self.context.progress(f"Table for bidder {bidder + 1} of {self.instance.bidder_count}")
             table = self._next_table(table, bidder, values)
             yield table
 
-    def _next_table(self, table: Ints, bidder: int, values: Ints) -> Ints:
-        after, (first, last) = np.full_like(table, NO_FIT), self.instance.starts[bidder:][:2]
-        bids = np.arange(first, last)
-        lightest = self.instance.lightest[bidder]
+    def _next_table(self, before: Table, bidder: int, values: Ints) -> Table:
+        table = Table(np.full_like(before.totals, NO_FIT), np.zeros(self._cells, np.int32))
+        bids, lightest = self._bids_of(bidder), self.instance.lightest[bidder]
         if values.shape[1] == 1 and not self._usage[lightest].any():
             bids = bids[(values[bids, 0] > values[lightest, 0]) | (bids == lightest)]
         size = 1 + UPDATES_A_LOOK // self._cells
@@ -126,41 +137,37 @@ class Tabulation(Strategy):
             if self.context.should_stop():
                 raise StoppedError
             some = bids[start : start + size]
-            _offer_bids(table, after, self._usage[some], values[some], self._shape)
+            _offer_bids(before.totals, table, some, self._usage, values, self._shape)
         self.counts["cells"] += self._cells
-        return after
+        return table
 
-    def _ranked(self, table: Ints, bidder: int, values: Ints, room: Ints) -> tuple[Ints, Ints]:
-        """The bidder's bids that leave the table's bidders a fit, best first, and their totals."""
-        bids = np.arange(*self.instance.starts[bidder:][:2])
-        bids = bids[(self._usage[bids] <= room).all(axis=1)]
-        rest = table[(room - self._usage[bids]) @ self._strides]
-        fits = rest[:, 0] != NO_FIT
-        totals = rest[fits] + values[bids[fits]]
-        order = np.lexsort(-totals.T[::-1])
-        return bids[fits][order], totals[order]
+    def _bids_of(self, bidder: int) -> Ints:
+        return np.arange(self.instance.starts[bidder], self.instance.starts[bidder + 1])
 
-    def _trace(
-        self, tables: list[Ints], bidders: Sequence[int], values: Ints, room: Ints, chosen: Ints
-    ) -> None:
-        """Write into `chosen` the bids by which these bidders make their table's best of `room`."""
-        for table, bidder in list(zip(tables, bidders, strict=False))[::-1]:
-            chosen[bidder] = self._ranked(table, bidder, values, room)[0][0]
-            room = room - self._usage[chosen[bidder]]
+    def _trace(self, tables: list[Table], cell: int) -> list[int]:
+        """The bids that make the last table's best of a cell, from its own bidder backwards."""
+        bids = []
+        for table in tables[:0:-1]:
+            bids.append(int(table.choices[cell]))
+            cell -= self._shifts[bids[-1]]
+        return bids
 
-    def _runner_up(self, tables: list[Ints], values: Ints, best: Ints) -> list[Ints]:
-        """The next best allocation follows the best down to some bidder's second choice."""
+    def _runner_up(self, tables: list[Table], values: Ints, best: Ints) -> list[Ints]:
+        """The next best allocation follows the best down to one bidder's second choice."""
         turns, room = [], self._shape - 1
         for bidder in range(len(best))[::-1]:
-            bids, totals = self._ranked(tables[bidder], bidder, values, room)
-            if len(bids) > 1:
-                loss = [a - b for a, b in zip(*totals[:2].tolist(), strict=True)]
-                turns.append((loss, bidder, bids[1], room - self._usage[bids[1]]))
+            bids, cell, rest = self._bids_of(bidder), room @ self._strides, tables[bidder].totals
+            bids = bids[(self._usage[bids] <= room).all(axis=1) & (bids != best[bidder])]
+            bids = bids[rest[cell - self._shifts[bids], 0] != NO_FIT]
+            if len(bids):
+                losses = (
+                    tables[bidder + 1].totals[cell] - rest[cell - self._shifts[bids]] - values[bids]
+                )
+                second = np.lexsort(losses.T[::-1])[0]
+                turns.append((losses[second].tolist(), bidder, bids[second], cell))
             room = room - self._usage[best[bidder]]
         if not turns:
             return []
-        _, bidder, bid, room = min(turns, key=lambda turn: turn[0])
-        other = best.copy()
-        other[bidder] = bid
-        self._trace(tables, range(bidder), values, room, other)
-        return [other]
+        _, bidder, bid, cell = min(turns)
+        earlier = self._trace(tables[: bidder + 1], cell - self._shifts[bid])
+        return [np.array([*earlier[::-1], bid, *best[bidder + 1 :]])]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -76,17 +77,19 @@ class TreeSearch(Strategy):
         threads = self._threads if self._crew.total("work") > THREADS_PAY else None
         crews: dict[int, Crew] = {}
 
-        def solve(bidder: int) -> Hunt:
+        def solve(number: int, bidder: int) -> Hunt:
+            if self.context.should_stop():
+                raise StoppedError
             if threading.get_ident() not in crews:
                 crews[threading.get_ident()] = Crew(self._layout, self._relaxation, self.context)
-            self.context.progress(f"Vickrey price {bidders.index(bidder) + 1} of {len(bidders)}")
+            self.context.progress(f"Vickrey price {number} of {len(bidders)}")
             values = np.where(instance.owners == bidder, 0, instance.values[0])
             haul = Haul(values, 0)
             haul.add(seen[values[seen].sum(axis=1).argmax()])
             crew = crews[threading.get_ident()]
             return Hunt(crew, haul, worth_trying(instance, values), self.experience).run()
 
-        hunts = list(threads.map(solve, bidders) if threads else map(solve, bidders))
+        hunts = list((threads.map if threads else map)(solve, itertools.count(1), bidders))
         for crew in crews.values():
             self.counts.update({name: crew.total(field) for name, field in COUNTERS.items()})
         self._last_nodes = self.counts["nodes"] // 2
