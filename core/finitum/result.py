@@ -12,11 +12,12 @@ from typing import Any
 import attrs
 
 from finitum.context import Stopped
-from finitum.errors import InputError, unknown
+from finitum.errors import InputError
 from finitum.interfaces.problem import Answer, Problem, Score
 from finitum.output.files import save_together
 from finitum.output.formats import json_text, plain, table_csv
 from finitum.presentation import Presentation, ResultTable
+from finitum.presented import Presented
 
 FORMAT = 1
 _ENDINGS = {
@@ -27,8 +28,8 @@ _ENDINGS = {
 _KEYS = ("kind", "solver", "stopped", "seconds", "timings", "answer", "notes", "provenance")
 
 
-@attrs.frozen(kw_only=True, repr=False, eq=False)
-class Result:
+@attrs.frozen(kw_only=True, repr=False, eq=False, slots=False)
+class Result(Presented):
     """An answer, why the work stopped, and all that is needed to repeat it.
 
     `problem` and `score` are None in a result that was loaded from a file.
@@ -87,23 +88,6 @@ class Result:
         """The answer in words, tables and plots."""
         return self.problem.present(self.answer) if self.problem else _present_plainly(self)
 
-    @property
-    def tables(self) -> dict[str, ResultTable]:
-        """The tables, by name."""
-        return {p.name: p for p in self.presentation.parts if isinstance(p, ResultTable)}
-
-    def rows(self, name: str) -> list[dict[str, object]]:
-        """A table as one dict a row."""
-        table = self._table(name)
-        return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-
-    def frame(self, name: str) -> Any:
-        """A table as a data frame. This needs pandas."""
-        import pandas
-
-        table = self._table(name)
-        return pandas.DataFrame(list(table.rows), columns=list(table.columns))
-
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write `result.json`, the CSV tables, `report.html` and any attachments.
 
@@ -116,29 +100,7 @@ class Result:
         index = self.to_dict() | {"files": list(files), "attachments": list(self.attachments)}
         files["result.json"] = json_text(index).encode()
         inputs = [Path(path) for path in self.provenance.get("inputs", ())]
-        save_together(Path(folder), files, protected=inputs, outdated=_saved_files(Path(folder)))
-
-    def __repr__(self) -> str:
-        from finitum.output.terminal import summary_text
-
-        return summary_text(self)
-
-    def _repr_html_(self) -> str:
-        from finitum.output.report import summary_html
-
-        return summary_html(self)
-
-    def _table(self, name: str) -> ResultTable:
-        if name not in self.tables:
-            raise InputError(unknown("table", name, self.tables))
-        return self.tables[name]
-
-
-def _saved_files(folder: Path) -> list[str]:
-    try:
-        return [str(name) for name in json.loads((folder / "result.json").read_bytes())["files"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []
+        save_together(Path(folder), files, protected=inputs)
 
 
 def _present_plainly(result: Result) -> Presentation:

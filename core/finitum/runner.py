@@ -13,7 +13,7 @@ from finitum.errors import InputError, under
 from finitum.interfaces.problem import Problem
 from finitum.interfaces.solver import Solver
 from finitum.options import HERE, build, build_component
-from finitum.provenance import describe, file_hashes, name_of, versions
+from finitum.provenance import describe, file_hashes, memory_hash, name_of, versions
 from finitum.registry import current_registry, use_plugins
 from finitum.result import Result
 
@@ -109,19 +109,20 @@ def _provenance(
     problem: Problem, solver: Solver[Any], context: Context, plugin_files: tuple[Path, ...]
 ) -> dict[str, Any]:
     files: list[Path] = []
+    held: list[object] = []
     config = {
         "seed": context.seed,
         "time_limit": context.time_limit,
         "threads": context.threads,
         "plugins": describe(plugin_files, files),
-        "problem": describe(problem, files),
-        "solver": describe(solver, files),
+        "problem": describe(problem, files, held),
+        "solver": describe(solver, files, held),
     }
     plugins = {plugin.source: plugin.version for plugin in current_registry().plugins}
     return {
         "config": config,
         "seed": context.seed,
-        "inputs": file_hashes(files),
+        "inputs": file_hashes(files) | ({"<in memory>": memory_hash(held)} if held else {}),
         "versions": {**versions(), **plugins},
     }
 

@@ -26,6 +26,10 @@ def test_exact_solvers_that_disagree_are_flagged(study, command):
     assert all(float(row["peak_mb"]) > 10 and float(row["cpu_seconds"]) >= 0 for row in rows)
     page = (study.out / "report.html").read_text()
     assert "<b>" not in page
+    assert page.index('id="score-profile"') < page.index('id="time-profile"')
+    again = benchmark(config, study.out)
+    assert "&lt;b&gt;0 says 6" in again._repr_html_()
+    assert repr(again).endswith("Ran 0 and reused 2.")
     assert page.count("<svg") == len(list(study.out.glob("*.svg"))) == 3
 
 

@@ -38,6 +38,18 @@ def test_exit_statuses(command, config, overrides, status):
     assert "Traceback" not in done.stderr
 
 
+def test_a_folder_that_cannot_be_made_is_refused_before_the_work(command, config):
+    done = command("run", config, "--set=solver.waits=true", "--out", config / "out", timeout=60)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "cannot save to" in done.stderr
+
+
+def test_a_fault_in_the_code_is_not_called_bad_input(command, config):
+    done = command("run", config, "--set=problem.amounts=[]")
+    assert done.returncode == 1
+    assert "ValueError" in done.stderr
+
+
 def test_ctrl_c_keeps_the_answer(config):
     words = [sys.executable, "-m", "finitum", "run", config, "--json", "--set=solver.waits=true"]
     with subprocess.Popen(

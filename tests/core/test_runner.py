@@ -1,16 +1,22 @@
 """Configs, plugins and results, on a toy problem."""
 
 import csv
+import itertools
 import json
+import os
 import re
 from fractions import Fraction
 from pathlib import Path
 
+import networkx
+import pandas
 import pytest
 
 import finitum
 from finitum import InputError
 from finitum.bench import benchmark
+from finitum.output.files import save_together, write_atomically
+from finitum.provenance import memory_hash
 
 TOY = Path(__file__).with_name("toy.py")
 
@@ -109,6 +115,45 @@ def test_a_full_disk_leaves_the_earlier_result(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="No space left"):
         run(amounts=[7]).save(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("moves", range(1, 7))
+def test_an_interrupt_while_saving_leaves_the_earlier_result(tmp_path, monkeypatch, moves):
+    def files():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    def replace(source, target):
+        os.replace(source, target)
+        if next(counter) == moves:
+            raise KeyboardInterrupt
+
+    save_together(tmp_path, dict.fromkeys("abc", b"old"))
+    before, counter = files(), itertools.count(1)
+    monkeypatch.setattr(Path, "replace", replace)
+    with pytest.raises(KeyboardInterrupt):
+        save_together(tmp_path, dict.fromkeys("abc", b"new"))
+    assert files() == before
+
+
+def test_a_replaced_file_stays_private_and_linked(tmp_path):
+    (tmp_path / "state").touch(0o600)
+    (tmp_path / "link").symlink_to("state")
+    write_atomically(tmp_path / "link", b"new")
+    assert (tmp_path / "state").read_bytes() == b"new"
+    assert (tmp_path / "state").stat().st_mode & 0o777 == 0o600
+
+
+def test_data_in_memory_is_hashed_by_content():
+    def frame(price):
+        return pandas.DataFrame({"bidder": ["a", "b"], "price": [1.5, price]})
+
+    used, graph = networkx.path_graph(3), networkx.path_graph(3)
+    assert used.degree[1] == 2
+    assert memory_hash([frame(2), used]) == memory_hash([frame(2), graph])
+    others = [[frame(2), graph], [frame(3), graph], [frame(2), networkx.cycle_graph(3)]]
+    assert len({None, *map(memory_hash, others)}) == 4
+    assert memory_hash([bytes(40_000_000)]) is None
+    assert run(amounts=[1] * 1001).provenance["inputs"]["<in memory>"].startswith("sha256:")
 
 
 def test_names_stay_text(tmp_path):

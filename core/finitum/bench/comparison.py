@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import attrs
 
 from finitum.bench import tables
-from finitum.bench.plots import standard_plots
+from finitum.bench.plots import score_plots, time_plots
 from finitum.bench.records import FORMAT
-from finitum.bench.rows import Row, disagreements, grouped
-from finitum.errors import InputError, unknown
+from finitum.bench.rows import Row, disagreements, grouped, shortfalls
 from finitum.interfaces.problem import Run
 from finitum.output.files import save_together
 from finitum.output.formats import json_text, table_csv
 from finitum.plugin import explain
 from finitum.presentation import Plot, Presentation, ResultTable
+from finitum.presented import Presented
 from finitum.provenance import versions
 
 INDEX = "bench.json"
 _MOST_NOTES = 10
 
 
-class Comparison:
+class Comparison(Presented):
     """Every run of a benchmark. `performed` runs were done now, and `reused` ones were stored."""
 
     def __init__(self, rows: Sequence[Row], notes: list[str], performed: int, reused: int) -> None:
@@ -45,6 +43,10 @@ class Comparison:
         return 2 if "input" in faults else int(endings - {"skipped"} == {"failed"})
 
     @property
+    def ending(self) -> str:
+        return f"Ran {self.performed:,} and reused {self.reused:,}."
+
+    @property
     def runs(self) -> list[Run]:
         """The finished runs, with their answers."""
         return _runs(self._rows)
@@ -56,8 +58,8 @@ class Comparison:
         kinds = grouped((row for row in rows if row.slot.task), lambda slot: slot.kind.name)
         for kind, own in kinds.items():
             for part in self._parts(own):
-                named = {"name": f"{kind}-{part.name}", "title": f"{part.title} ({kind})"}
-                parts.append(attrs.evolve(part, **named) if len(kinds) > 1 else part)  # type: ignore[arg-type]
+                name, title = f"{kind}-{part.name}", f"{part.title} ({kind})"
+                parts.append(attrs.evolve(part, name=name, title=title) if len(kinds) > 1 else part)
         parts.append(tables.troubles_table(rows))
         facts = {
             "Problems": len({row.slot.scenario for row in rows}),
@@ -70,21 +72,7 @@ class Comparison:
     def tables(self) -> dict[str, ResultTable]:
         """The tables, by name. `results` has one row a run."""
         disputed = {row for _, rows in self._disputes for row in rows}
-        shown = {p.name: p for p in self.presentation.parts if isinstance(p, ResultTable)}
-        return shown | {"results": tables.results_table(self._rows, disputed)}
-
-    def rows(self, name: str = "results") -> list[dict[str, object]]:
-        """A table as one dict a row."""
-        if name not in self.tables:
-            raise InputError(unknown("table", name, self.tables))
-        table = self.tables[name]
-        return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
-
-    def frame(self, name: str = "results") -> Any:
-        """A table as a data frame. This needs pandas."""
-        import pandas
-
-        return pandas.DataFrame(self.rows(name), columns=list(self.tables[name].columns))
+        return {"results": tables.results_table(self._rows, disputed), **super().tables}
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the tables, the figures and `report.html`. Different ones move to `earlier/`."""
@@ -107,17 +95,7 @@ class Comparison:
         out = Path(folder)
         if not all((out / n).is_file() and (out / n).read_bytes() == files[n] for n in files):
             inputs = {i.path for row in self._rows if row.slot.task for i in row.slot.task.inputs}
-            save_together(out, files, protected=inputs, outdated=_saved_files(out))
-
-    def __repr__(self) -> str:
-        from rich.console import Console
-
-        from finitum.output.terminal import presentation_view
-
-        console = Console(width=120, color_system=None, force_jupyter=False)
-        with console.capture() as capture:
-            console.print(*presentation_view(self.presentation))
-        return "\n".join(line.rstrip() for line in capture.get().splitlines())
+            save_together(out, files, protected=inputs)
 
     def _headline(self) -> str:
         counts, total = Counter(row.record.stopped for row in self._rows), len(self._rows)
@@ -133,13 +111,17 @@ class Comparison:
         except Exception as error:  # A plugin's fault must not cost the other results.
             self.notes.append(f"The {kind.name} comparison failed: {explain(error)}")
             own = []
-        # In a what-if study the answers matter more than the times.
         rivals = len({row.slot.solver for row in rows}) > 1
-        answers_first = bool(own and rows[0].slot.variation)
+        is_what_if = bool(own and rows[0].slot.variation)
         solvers = attrs.evolve(tables.solvers_table(rows), in_summary=rivals)
-        times: list[ResultTable | Plot] = [solvers, *standard_plots(rows)]
-        yield from [*own, *times] if answers_first else [*times, *own]
-        yield attrs.evolve(tables.problems_table(rows), in_summary=not (rivals or answers_first))
+        # Times come first only where rivals gave equally good answers.
+        if is_what_if:
+            yield from [*own, solvers, *score_plots(rows), *time_plots(rows)]
+        elif rivals and not any(shortfalls(rows).values()):
+            yield from [solvers, *time_plots(rows), *own]
+        else:
+            yield from [solvers, *own, *score_plots(rows), *time_plots(rows)]
+        yield attrs.evolve(tables.problems_table(rows), in_summary=not (rivals or is_what_if))
 
     def _figures(self) -> Iterator[tuple[str, str]]:
         from finitum.output.figures import plot_svg
@@ -171,10 +153,3 @@ def _runs(rows: Sequence[Row]) -> list[Run]:
         for row in rows
         if row.finished
     ]
-
-
-def _saved_files(folder: Path) -> list[str]:
-    try:
-        return [str(name) for name in json.loads((folder / INDEX).read_bytes())["files"]]
-    except (OSError, ValueError, KeyError, TypeError):
-        return []

@@ -18,7 +18,22 @@ _DASHES = ("-", "--", "-.", ":")
 MARKERS = "osD^vP*X<"
 
 
-def standard_plots(rows: Sequence[Row]) -> Iterator[Plot]:
+def score_plots(rows: Sequence[Row]) -> Iterator[Plot]:
+    """For the rows of one kind of problem; none if the solvers' scores are equal."""
+    if any((gaps := shortfalls(rows)).values()):
+        solvers = grouped(rows, lambda slot: slot.solver)
+        by_solver = {s: [gaps[row] for row in own if row in gaps] for s, own in solvers.items()}
+        name = rows[0].slot.kind.score_name
+        yield Plot(
+            "score-profile",
+            f"Performance profile: {name}",
+            partial(_draw_score_profile, by_solver, len(contests(rows)), name),
+            f"The share of problems and seeds on which a solver's {name} came this close to the "
+            "best. A gap is a share of the larger of the two.",
+        )
+
+
+def time_plots(rows: Sequence[Row]) -> Iterator[Plot]:
     """For the rows of one kind of problem."""
     solvers, groups = grouped(rows, lambda slot: slot.solver), contests(rows)
     if len(solvers) > 1 and any(row.finished for row in rows):
@@ -33,16 +48,6 @@ def standard_plots(rows: Sequence[Row]) -> Iterator[Plot]:
             partial(_draw_time_profile, ratios, len(groups)),
             "The share of problems and seeds that a solver finished within a factor of the "
             "fastest solver's time, whatever its score. Higher and further left is better.",
-        )
-    if any((gaps := shortfalls(rows)).values()):
-        by_solver = {s: [gaps[row] for row in own if row in gaps] for s, own in solvers.items()}
-        name = rows[0].slot.kind.score_name
-        yield Plot(
-            "score-profile",
-            f"Performance profile: {name}",
-            partial(_draw_score_profile, by_solver, len(groups), name),
-            f"The share of problems and seeds on which a solver's {name} came this close to the "
-            "best. A gap is a share of the larger of the two.",
         )
     if any(row.record.seconds is not None for row in rows):
         sizes = {row.slot.scenario: row.record.size for row in rows if row.record.size}

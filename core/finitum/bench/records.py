@@ -10,6 +10,7 @@ from typing import Any, Literal
 import attrs
 
 from finitum.errors import InputError
+from finitum.output.files import saving_to
 from finitum.output.formats import plain
 
 FORMAT = 1
@@ -83,7 +84,7 @@ class Journal:
         self.records: dict[str, Record] = {}
         self._path, self._lock = folder / JOURNAL, threading.Lock()
         line = b"\n"
-        try:
+        with saving_to(folder):
             folder.mkdir(parents=True, exist_ok=True)
             with self._path.open("a+b") as file:
                 file.seek(0)
@@ -92,17 +93,12 @@ class Journal:
                         self.records[record.key] = record
                 if not line.endswith(b"\n"):
                     file.write(b"\n")
-        except OSError as error:
-            raise InputError(f"cannot save to {folder}: {error.strerror}") from None
 
     def add(self, record: Record) -> None:
         line = record.to_line()
         with self._lock:
-            try:
-                with self._path.open("ab") as file:
-                    file.write(line)
-            except OSError as error:
-                raise InputError(f"cannot save to {self._path}: {error.strerror}") from None
+            with saving_to(self._path), self._path.open("ab") as file:
+                file.write(line)
             self.records[record.key] = record
 
 

@@ -1,5 +1,8 @@
 """The `finitum` command."""
 
+import atexit
+import errno
+import gc
 import sys
 from typing import Any
 
@@ -18,6 +21,13 @@ from finitum.registry import current_registry
 class _Commands(click.Group):
     """The built-in commands and those of plugins. Errors become messages and exit statuses."""
 
+    def main(self, *args: Any, **options: Any) -> Any:
+        # Sweeping the objects of numba and SciPy, as they load and at exit, is a quarter of a
+        # short run.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        return super().main(*args, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self._all())
 
@@ -33,6 +43,10 @@ class _Commands(click.Group):
             _fail(f"Check failed: {error}", 1)
         except MemoryError:
             _fail("Error: this input needs more memory than is available", 2)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            _fail(f"Error: cannot write {error.filename or 'the output'}: {error.strerror}", 2)
         except KeyboardInterrupt:
             _fail("Interrupted.", INTERRUPTED)
 

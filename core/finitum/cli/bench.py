@@ -7,8 +7,7 @@ from pathlib import Path
 import click
 
 from finitum.cli.progress import progress_line
-from finitum.cli.run import INTERRUPTED, show
-from finitum.output.formats import printable
+from finitum.cli.run import INTERRUPTED, show_notes, show_summary
 
 
 @click.command()
@@ -39,7 +38,6 @@ def bench(
 ) -> None:
     """Compare solvers over problems, options and seeds."""
     from finitum.bench import benchmark
-    from finitum.output.terminal import presentation_view
 
     try:
         with progress_line() as say:
@@ -49,9 +47,7 @@ def bench(
     except KeyboardInterrupt:
         click.echo("Interrupted. Finished runs are stored; the same command goes on.", err=True)
         sys.exit(INTERRUPTED)
-    show(*presentation_view(comparison.presentation))
-    for note in comparison.notes:
-        click.echo(f"Note: {printable(note)}", err=True)
-    counts = f"Ran {comparison.performed:,} and reused {comparison.reused:,}"
-    click.echo(f"{counts}; open {out / 'report.html'}", err=True)
+    show_summary(comparison)
+    show_notes(comparison)
+    click.echo(f"Saved; open {out / 'report.html'}", err=True)
     sys.exit(comparison.status)

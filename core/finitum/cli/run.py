@@ -9,7 +9,9 @@ import click
 
 from finitum import runner
 from finitum.cli.progress import progress_line
+from finitum.output.files import check_writable
 from finitum.output.formats import printable
+from finitum.presented import Presented
 
 F = TypeVar("F", bound=Callable[..., Any])
 INTERRUPTED = 130
@@ -44,18 +46,28 @@ def show(*views: Any) -> None:
     Console(width=None if sys.stdout.isatty() else 160).print(*views)
 
 
+def show_summary(result: Presented) -> None:
+    from finitum.output.terminal import summary
+
+    show(summary(result))
+
+
+def show_notes(result: Presented) -> None:
+    for note in result.notes:
+        click.echo(f"Note: {printable(note)}", err=True)
+
+
 def run_config(config: Path, as_json: bool, out: Path | None, overrides: Sequence[str]) -> None:
+    if out:
+        check_writable(out)
     with progress_line() as on_progress:
         result = runner.run(config, overrides=overrides, on_progress=on_progress)
-    # Shown first, so that a folder that cannot be written does not cost the answer.
+    # Shown first, so that a disk that has filled up does not cost the answer.
     if as_json:
         click.echo(result.to_json(), nl=False)
     else:
-        from finitum.output.terminal import summary
-
-        show(summary(result))
-    for note in result.notes:
-        click.echo(f"Note: {printable(note)}", err=True)
+        show_summary(result)
+    show_notes(result)
     if out:
         result.save(out)
         click.echo(f"Saved; open {out / 'report.html'}", err=True)

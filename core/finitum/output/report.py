@@ -13,6 +13,7 @@ from finitum.output.formats import cell_text, json_text, numeric_columns
 from finitum.presentation import Plot, Presentation, ResultTable
 
 if TYPE_CHECKING:
+    from finitum.presented import Presented
     from finitum.result import Result
 
 
@@ -63,6 +64,6 @@ def report_html(result: Result) -> str:
     )
 
 
-def summary_html(result: Result) -> str:
+def summary_html(result: Presented) -> str:
     """A fragment for a notebook."""
     return _templates().get_template("summary.html").render(result=result)

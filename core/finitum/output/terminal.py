@@ -15,7 +15,7 @@ from finitum.output.formats import cell_text, numeric_columns
 from finitum.presentation import Presentation, ResultTable
 
 if TYPE_CHECKING:
-    from finitum.result import Result
+    from finitum.presented import Presented
 
 SHOWN_ROWS = 30
 
@@ -34,7 +34,7 @@ def table_view(table: ResultTable, shown: int = SHOWN_ROWS) -> RenderableType:
     return Group(Text(cell_text(table.title), "bold"), view, *more)
 
 
-def presentation_view(presentation: Presentation) -> Iterator[RenderableType]:
+def _presentation_view(presentation: Presentation) -> Iterator[RenderableType]:
     yield Text(cell_text(presentation.headline), "bold")
     facts = Table.grid(padding=(0, 2))
     for label, fact in presentation.facts.items():
@@ -45,11 +45,11 @@ def presentation_view(presentation: Presentation) -> Iterator[RenderableType]:
             yield from (Text(), table_view(part))
 
 
-def summary(result: Result) -> RenderableType:
-    return Group(*presentation_view(result.presentation), Text(), Text(result.ending, "dim"))
+def summary(result: Presented) -> RenderableType:
+    return Group(*_presentation_view(result.presentation), Text(), Text(result.ending, "dim"))
 
 
-def summary_text(result: Result) -> str:
+def summary_text(result: Presented) -> str:
     text = io.StringIO()
     console = Console(file=text, width=120, color_system=None, force_jupyter=False)
     console.print(summary(result), *(Text(f"\nNote: {cell_text(note)}") for note in result.notes))
