@@ -72,6 +72,21 @@ class Instance:
         best = np.flatnonzero(by_bid == np.maximum.reduceat(by_bid, self.starts[:-1])[self.owners])
         return best[np.searchsorted(best, self.starts[:-1])]
 
+    def fill_greedily(self, *rounds: Ints | Floats) -> Ints | None:
+        """A quick allocation: in each round, each bidder takes its top-scoring bid that fits."""
+        allocation = self.lightest.copy()
+        if not self.fits(allocation):
+            return None
+        room = self.capacity - self.usage[allocation].sum(axis=0)
+        for scores in rounds:
+            for bidder in np.argsort(-np.maximum.reduceat(scores, self.starts[:-1])):
+                first, last = self.starts[bidder : bidder + 2]
+                room += self.usage[allocation[bidder]]
+                fits = (self.usage[first:last] <= room).all(axis=1)
+                allocation[bidder] = first + np.where(fits, scores[first:last], -np.inf).argmax()
+                room -= self.usage[allocation[bidder]]
+        return allocation
+
     def gross(self, net: int) -> Fraction:
         """A total of `values[0]` as money, with the reserve of the whole supply."""
         return net * self.net_unit + self.all_reserves

@@ -56,7 +56,7 @@ def _facts(answer: Answer) -> Iterator[tuple[str, object]]:
     elif answer.get("decided_at"):
         yield "Tie", f"broken by {answer['levels'][answer['decided_at']]}"
     elif answer["tied"] is False:
-        yield "Tie", "none"
+        yield "Tie", "none" if answer["decided_at"] == 0 else "none remains"
     yield "Strategy", answer.get("strategy")
 
 

@@ -43,6 +43,8 @@ class AuctionSolver(Solver[Auction]):
             reduced = without_dominated(instance)
         strategy = (self.open_provable if self.proof else self.open)(reduced, context)
         outcome = strategy.maximise(strategy.instance.values, None)
+        if not outcome.proven:
+            outcome = _at_least_greedy(strategy.instance, outcome)
         sale = None
         if outcome.allocation is not None:
             sale = Sale(book, strategy, strategy.instance.checked(outcome.allocation))
@@ -100,6 +102,14 @@ def delegate(solver: AuctionSolver, instance: Instance, context: Context) -> Str
     strategy = solver.open(instance, context)
     strategy.label = solver.name
     return strategy
+
+
+def _at_least_greedy(instance: Instance, outcome: Outcome) -> Outcome:
+    """A strategy that is stopped early may hold nothing, or next to nothing."""
+    net, sizes = instance.values[0], instance.usage @ (1 / (np.abs(instance.capacity) + 1.0))
+    greedy = instance.fill_greedily(net / np.sqrt(sizes + 1e-9), net)
+    held = [instance.checked(a) for a in (outcome.allocation, greedy) if a is not None]
+    return Outcome(Outcome.among(instance.values, held).allocation, False, outcome.bound)
 
 
 def _settle(problem: Auction, strategy: Strategy, outcome: Outcome, sale: Sale | None) -> Answer:

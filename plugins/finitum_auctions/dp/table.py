@@ -90,9 +90,7 @@ class Tabulation(Strategy):
         try:
             tables = list(self._tables(bidders, by_bid))
         except StoppedError:
-            fallback = self.instance.lightest
-            bound = int(self.instance.most(values[0]).sum())
-            return Outcome(fallback if self.instance.fits(fallback) else known, False, bound)
+            return Outcome(known, False, int(self.instance.most(values[0]).sum()))
         if tables[-1].totals[-1, 0] == NO_FIT:
             return Outcome(None)
         best = np.array(self._trace(tables, self._cells - 1)[::-1])

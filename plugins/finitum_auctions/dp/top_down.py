@@ -110,8 +110,8 @@ class TopDown(Strategy):
         self.counts.update({name: int(cursor[name]) for name in COUNTERS})
         best = stack.best.copy() if cursor["finds"] else None
         if cursor["depth"] >= 0:
-            fallback = instance.lightest if instance.fits(instance.lightest) else None
-            return Outcome(fallback if best is None else best, False, bound)
+            bound = bound if best is None else max(bound, int(values[0, best].sum()))
+            return Outcome(best, False, bound)
         if best is None or known is not None:
             return Outcome(best)
         tied = bool(cursor["finds"] == 2)

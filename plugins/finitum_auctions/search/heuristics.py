@@ -1,31 +1,13 @@
-"""Good allocations for a long search to hold, since its passes find none until the last."""
+"""Better allocations for a long search to hold, since its passes find none until the last."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from finitum.arrays import Floats, Ints
 from finitum_auctions.search.crew import Crew
 from finitum_auctions.search.haul import Haul
 
 NEIGHBOURHOOD_WORK = 30_000_000
-
-
-def fill_greedily(crew: Crew, values: Ints, duals: Floats) -> Ints | None:
-    """Let each bidder take the best bid that fits: first at the root's prices, then at none."""
-    instance, columns = crew.leader.instance, crew.leader.columns
-    allocation = instance.lightest.copy()
-    if not instance.fits(allocation):
-        return None
-    room = instance.capacity - instance.usage[allocation].sum(axis=0)
-    for scores in (values - columns.usage @ duals, values.astype(float)):
-        for bidder in np.argsort(-np.maximum.reduceat(scores, instance.starts[:-1])):
-            first, last = instance.starts[bidder : bidder + 2]
-            room += instance.usage[allocation[bidder]]
-            fits = (instance.usage[first:last] <= room).all(axis=1)
-            allocation[bidder] = first + np.where(fits, scores[first:last], -np.inf).argmax()
-            room -= instance.usage[allocation[bidder]]
-    return allocation
 
 
 def search_nearby(crew: Crew, haul: Haul, work: int) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from finitum.arrays import Bools
 from finitum_auctions.search.crew import Crew
 from finitum_auctions.search.haul import Haul
-from finitum_auctions.search.heuristics import fill_greedily, search_nearby
+from finitum_auctions.search.heuristics import search_nearby
 from finitum_auctions.search.walker import Experience
 
 FIRST_GAP = 1e-4
@@ -66,7 +66,9 @@ class Hunt:
         return self
 
     def _seek_incumbent(self, work: int) -> None:
-        if (greedy := fill_greedily(self.crew, self.haul.values, self.duals)) is not None:
+        walker, values = self.crew.leader, self.haul.values
+        at_root_prices = values - walker.columns.usage @ self.duals
+        if (greedy := walker.instance.fill_greedily(at_root_prices, values)) is not None:
             self.haul.add(greedy)
         search_nearby(self.crew, self.haul, work)
 
