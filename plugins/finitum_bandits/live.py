@@ -176,10 +176,7 @@ class LiveBandit:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write `to_json` to a file, which is replaced in one step or not at all."""
-        try:
-            write_atomically(Path(path), self.to_json().encode())
-        except OSError as error:
-            raise InputError(f"cannot save to {path}: {error.strerror}") from None
+        write_atomically(Path(path), self.to_json().encode())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], bandit: Bandit | None = None) -> Self:

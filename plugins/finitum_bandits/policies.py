@@ -20,7 +20,7 @@ class _SubArmBandit(Bandit):
 
     oracle: Literal["auto", "exact", "greedy"] = "auto"
     """How a set is chosen from the estimates. `auto` is `exact` for two-point arms, and else
-    `greedy`."""
+    `greedy` with a running search for a better set."""
 
     @property
     def exploration(self) -> float:
@@ -37,8 +37,7 @@ class _SubArmBandit(Bandit):
         with importing():
             from finitum_bandits.learning.learner import SubArmLearner
 
-        exact = game.two_point if self.oracle == "auto" else self.oracle == "exact"
-        return SubArmLearner(self.rule, self.exploration, exact, game, random, state)
+        return SubArmLearner(self.rule, self.exploration, self.oracle, game, random, state)
 
 
 @attrs.frozen(kw_only=True)

@@ -61,7 +61,7 @@ class Simulate(Solver[KMax]):
             marks=_marks(self.rounds),
             seed=context.seed,
         )
-        if not problem.game.two_point:
+        if getattr(self.bandit, "oracle", None) == "greedy":
             _note_greedy_shortfall(problem, best_value, context)
         tally = Tally(experiment.marks, problem.laws.names, self.repeats)
         if proven:
@@ -116,8 +116,8 @@ def _note_greedy_shortfall(problem: KMax, best_value: float, context: Context) -
     gap = best_value - objective.value(np.array(members))
     if gap > 1e-9 * best_value and not context.should_stop():
         context.note(
-            f"Greedy choice falls {gap:.3g} short of the best set here. A bandit with the greedy "
-            'oracle keeps losing that much a round; one with oracle = "exact" does not.'
+            f"Greedy choice falls {gap:.3g} short of the best set here. With the greedy oracle, a "
+            "bandit keeps losing that much a round; with the default oracle it does not."
         )
 
 

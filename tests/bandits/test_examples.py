@@ -9,7 +9,7 @@ import pytest
     ("example", "runs", "plots"),
     [
         ("k-max-figures", 3, ["Regret by round", "Plays of each arm"]),
-        ("k-max-bandits", 20, ["Regret by round"]),
+        ("bench-bandits", 20, ["Regret by round"]),
     ],
 )
 def test_benchmarks_run_and_draw_their_curves(command, tmp_path, example, runs, plots):

@@ -149,10 +149,15 @@ def test_the_example_reports_and_false_answers_are_caught(tmp_path):
         result.problem.score(result.answer | {"best_value": 1})
 
 
-def test_a_greedy_shortfall_is_noted():
+def test_the_default_oracle_finds_the_set_that_greedy_misses():
     # Greedy starts with a, of the highest mean, and ends at 14.25; b and c give 14.6875.
     problem = KMax(
         samples={"item": [*"aaaabbbbcccc"], "value": [8, 8, 10, 16, 0, 5, 16, 20, 1, 4, 16, 20]},
         size=2,
     )
-    assert "falls 0.438 short" in finitum.solve(problem, {"rounds": 1}).notes[0]
+    runs = {"rounds": 20_000, "repeats": 2}
+    stuck = finitum.solve(problem, runs | {"bandit": Thompson(oracle="greedy")})
+    free = finitum.solve(problem, runs)
+    assert "falls 0.438 short" in stuck.notes[0]
+    assert stuck.answer["plays"]["a"] > 15_000
+    assert (free.notes, free.answer["plays"]["a"] < 2000) == ([], True)

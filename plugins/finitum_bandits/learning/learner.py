@@ -9,11 +9,19 @@ from numpy.random import Generator
 from finitum.arrays import Floats, Ints
 from finitum.distributions import Distributions, best_set
 from finitum.interfaces.bandit import Game, Learner, Steps
-from finitum_bandits.learning import feedback, oracles
+from finitum_bandits.learning import feedback, finite_oracles, oracles
 from finitum_bandits.learning.handle import hold
 from finitum_bandits.learning.memory import VALUE, WINS, Memory, has_room, with_room
 
 Rows = list[list[float]]
+_ORACLES = {
+    ("auto", True): oracles.select_two_point,
+    ("exact", True): oracles.select_two_point,
+    ("greedy", True): oracles.select_two_point_greedily,
+    ("auto", False): finite_oracles.select_by_search,
+    ("greedy", False): finite_oracles.select_greedily,
+}
+"""By name, and by whether the arms are two-point. Branch and bound is no kernel."""
 
 
 class SubArmLearner(Learner):
@@ -23,7 +31,7 @@ class SubArmLearner(Learner):
         self,
         rule: int,
         exploration: float,
-        exact: bool,
+        oracle: str,
         game: Game,
         random: Generator,
         state: Mapping[str, Any] | None,
@@ -36,6 +44,7 @@ class SubArmLearner(Learner):
         # Kernels do not check their indices, so a damaged file must stop here.
         if len(arms) != game.arms or rounds < 0:
             raise ValueError("the arms or rounds are miscounted")
+        places = [float(arm.get("rival_place", np.inf)) for arm in arms]
         memory = Memory(
             rule=rule,
             exploration=exploration,
@@ -50,21 +59,18 @@ class SubArmLearner(Learner):
             history=history,
             values=np.empty(0),
             chances=np.empty(0),
-            order=np.arange(game.arms),
+            order=np.argsort(places, kind="stable"),
             worth=np.zeros((game.arms + 1, game.size + 1)),
         )
         self._memory, self._random = memory, random
         self._make_room()
         self._chosen = np.empty(game.size, np.int64)
-        self._searches = exact and not game.two_point
-        self._select = oracles.select_greedily
-        if game.two_point:
-            self._select = oracles.select_two_point if exact else oracles.select_two_point_greedily
+        self._select = _ORACLES.get((oracle, game.two_point))
 
     def select(self) -> list[int]:
-        if self._searches:
+        if self._select is None:
             names = tuple(map(str, range(len(self._memory.order))))
-            arms = Distributions(names, *oracles.estimated_arms(self._handle))
+            arms = Distributions(names, *finite_oracles.estimated_arms(self._handle))
             return best_set(arms, len(self._chosen))[0]
         self._select(self._handle, self._chosen)
         chosen: list[int] = self._chosen.tolist()
@@ -77,7 +83,7 @@ class SubArmLearner(Learner):
 
     def state(self) -> dict[str, Any]:
         memory = self._memory
-        arms = [
+        arms: list[dict[str, Any]] = [
             {
                 "seen": [row for row in sub_arms if row[WINS]],
                 "unseen_failures": 0.0 if sub_arms[-1][WINS] else sub_arms[-1][-1],
@@ -89,10 +95,13 @@ class SubArmLearner(Learner):
                 strict=True,
             )
         ]
+        if self._select is finite_oracles.select_by_search and memory.rounds[0]:
+            for place, arm in enumerate(memory.order[: len(self._chosen)]):
+                arms[arm]["rival_place"] = place
         return {"rounds": int(memory.rounds[0]), "arms": arms}
 
     def kernel(self) -> Steps | None:
-        if self._searches:
+        if self._select is None:
             return None
         if not has_room(self._memory):
             self._make_room()

@@ -40,8 +40,9 @@ class Memory(NamedTuple):
     chances: Floats
     """With `values`, each sub-arm as it is shown to the oracle."""
     order: Ints
+    """Two-point arms by falling value. For other arms, it begins with the search's rival set."""
     worth: Floats
-    """With `order`, the working space of the oracles for two-point arms."""
+    """The working space of the oracles for two-point arms."""
 
 
 @kernel(_nrt=False, forceinline=True)

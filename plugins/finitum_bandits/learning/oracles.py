@@ -1,17 +1,11 @@
-"""Choosing the set that is best for the estimated arms."""
-
-from typing import cast
+"""Choosing the set that is best for estimated two-point arms."""
 
 import numpy as np
 
 from finitum.arrays import Floats, Ints
-from finitum.distributions.sweeps import excesses, sweep
 from finitum.kernels import kernel
 from finitum_bandits.learning.estimates import estimate
 from finitum_bandits.learning.handle import Handle
-
-LARGEST_ONLY = cast(int, np.int64(1))
-"""The count for `sweep`. A literal 1 would have numba compile a second copy of it."""
 
 
 @kernel
@@ -94,63 +88,3 @@ def _sort_by_falling_value(order: Ints, values: Floats) -> None:
                 hole -= gap
             order[hole] = arm
         gap //= 3
-
-
-@kernel
-def select_greedily(handle: Handle, chosen: Ints) -> None:
-    """The greedy oracle, for arms of any finite support."""
-    starts, values, probabilities = estimated_arms(handle)
-    arms = np.arange(len(starts) - 1)
-    levels, vacancy, areas = np.zeros(1), np.ones(1), np.zeros(1)
-    for place in range(len(chosen)):
-        if place:
-            _, falling, vacant = sweep(starts, values, probabilities, chosen[:place], LARGEST_ONLY)
-            levels, vacancy, areas = _rising(falling, vacant)
-        gains = excesses(starts, values, probabilities, arms, levels, vacancy, areas)
-        for earlier in range(place):
-            gains[chosen[earlier]] = -1.0
-        best = 0
-        for arm in range(len(arms)):
-            if gains[arm] > gains[best]:
-                best = arm
-        chosen[place] = best
-
-
-@kernel
-def _rising(falling: Floats, vacant: Floats) -> tuple[Floats, Floats, Floats]:
-    """A sweep's step function by rising level, with the area under it up to each."""
-    steps = len(falling)
-    levels, vacancy, areas = np.zeros(steps), np.zeros(steps), np.zeros(steps)
-    for step in range(steps):
-        levels[step], vacancy[step] = falling[steps - 1 - step], vacant[steps - 1 - step]
-        if step:
-            areas[step] = areas[step - 1] + (levels[step] - levels[step - 1]) * vacancy[step - 1]
-    return levels, vacancy, areas
-
-
-@kernel
-def estimated_arms(handle: Handle) -> tuple[Ints, Floats, Floats]:
-    """This round's estimates, as the arrays of a `Distributions`."""
-    memory = handle.memory
-    estimate(memory, handle.random)
-    arms = len(memory.order)
-    atom = end = memory.starts[-1] + arms
-    starts, values, probabilities = np.empty(arms + 1, np.int64), np.zeros(end), np.zeros(end)
-    starts[arms] = 0
-    # From the top down, since a sub-arm gives the outcome only if all above it failed.
-    for arm in range(arms - 1, -1, -1):
-        first, all_failed, previous = memory.starts[arm], 1.0, np.inf
-        for row in range(memory.starts[arm + 1] - 1, first - 2, -1):
-            value, chance = (
-                (memory.values[row], memory.chances[row]) if row >= first else (0.0, 1.0)
-            )
-            if all_failed * chance > 0:
-                if value < previous:
-                    atom -= 1
-                values[atom] = previous = value
-                probabilities[atom] += all_failed * chance
-                all_failed *= 1 - chance
-        starts[arm] = atom - end
-    for arm in range(arms + 1):
-        starts[arm] += end - atom
-    return starts, values[atom:], probabilities[atom:]

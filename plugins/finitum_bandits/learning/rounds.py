@@ -8,7 +8,7 @@ import numpy as np
 from finitum.arrays import Floats, Ints
 from finitum.distributions.sweeps import sweep
 from finitum.kernels import kernel
-from finitum_bandits.learning.oracles import LARGEST_ONLY
+from finitum_bandits.learning.finite_oracles import LARGEST_ONLY
 
 World = tuple[Ints, Floats, Floats, Floats]
 """The arms' `starts`, `values` and `probabilities`, then each atom's cumulative probability."""
