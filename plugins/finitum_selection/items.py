@@ -100,13 +100,26 @@ def _named(number: int, law: Any) -> tuple[object, Any]:
     return number, law
 
 
+def has_named_law(given: Any) -> bool:
+    """Whether any of these checked `distributions` comes from scipy.stats."""
+    if isinstance(given, Distributions):
+        return False
+    return not all(map(_is_listed, given.values() if isinstance(given, Mapping) else given))
+
+
+def _is_listed(law: Any) -> bool:
+    if isinstance(law, Mapping):
+        return "values" in law
+    return isinstance(law, list | tuple) or hasattr(law, "__array__")
+
+
 def _atoms(law: Any) -> tuple[Any, Any]:
-    if isinstance(law, Mapping) and "values" in law:
-        if extra := set(law) - {"values", "probabilities"}:
-            raise OptionError(f"unknown key {min(extra)!r}; `values` goes with `probabilities`")
-        return law["values"], law.get("probabilities")
-    if isinstance(law, list | tuple) or hasattr(law, "__array__"):
+    if not _is_listed(law):
+        with importing():
+            from finitum_selection.laws import discretised
+        return discretised(law)
+    if not isinstance(law, Mapping):
         return law, None
-    with importing():
-        from finitum_selection.laws import discretised
-    return discretised(law)
+    if extra := set(law) - {"values", "probabilities"}:
+        raise OptionError(f"unknown key {min(extra)!r}; `values` goes with `probabilities`")
+    return law["values"], law.get("probabilities")

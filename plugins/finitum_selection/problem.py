@@ -20,9 +20,10 @@ from finitum import (
     Run,
     Score,
 )
+from finitum.arrays import Ints
 from finitum.distributions import Distributions, Objective
 from finitum.options import coerce
-from finitum_selection.items import ItemProblem
+from finitum_selection.items import ItemProblem, has_named_law
 from finitum_selection.report import compare_runs, present_answer
 from finitum_selection.sketched import SketchedItems
 from finitum_selection.sketches import Sketch
@@ -30,6 +31,10 @@ from finitum_selection.valuations import Maximum, Valuation
 
 MOST_PLACES = 2_000
 MOST_GROUPS = 100
+_STAND_INS = (
+    "Finitely many atoms stand for each scipy.stats distribution. Values are good to about 1e-6; "
+    "a bound or a proof holds for those atoms."
+)
 
 
 @attrs.frozen(kw_only=True)
@@ -104,6 +109,11 @@ class Selection(ItemProblem):
             valuation.check_items(items)
         return items
 
+    @property
+    def by_mean(self) -> Ints:
+        """The items' places, from the highest mean down."""
+        return np.argsort(-self.items.means, kind="stable")
+
     def make_objectives(self, items: Distributions) -> list[Objective]:
         """Each group's value on these items. Equal valuations share one."""
         valuations, objectives = self.valuations, list[Objective]()
@@ -122,7 +132,9 @@ class Selection(ItemProblem):
 
     def load(self) -> list[str]:
         certain = np.diff(self.items.starts) == 1
-        if self.samples is None or not certain.any():
+        if self.samples is None:
+            return [_STAND_INS] if has_named_law(self.distributions) else []
+        if not certain.any():
             return []
         return [
             f"Items with only one value in their samples count as certain: {certain.sum():,} of "
@@ -158,7 +170,7 @@ class Selection(ItemProblem):
             value,
             {"sketch_value": answer.get("sketch_value"), "bound": bound},
             size=len(self.items),
-            proven={"value": f"{value:.7g}"} if answer.get("status") == "optimal" else {},
+            proven={"value": value} if answer.get("status") == "optimal" else {},
         )
 
     def present(self, answer: Answer) -> Presentation:

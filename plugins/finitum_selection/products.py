@@ -9,6 +9,7 @@ from finitum.arrays import Floats, Ints
 from finitum.context import importing
 from finitum.distributions import Distributions, Envelope, Gains, Objective
 from finitum.distributions.objective import CERTAIN, weighted_rows
+from finitum_selection.stopping import checkpoint, spans
 
 STEP = math.log(2) / 2
 """Between nodes in log t. The trapezoid rule's error is about `exp(-pi^2 / STEP)`, 4e-13."""
@@ -36,8 +37,11 @@ class ProductForm(Objective):
         return Envelope(self.weights, self.hazards)
 
     def replicated(self, size: int) -> Floats:
-        copies = range(1, size + 1)
-        return np.array([weighted_rows(-np.expm1(-r * self.hazards), self.weights) for r in copies])
+        scores = np.empty((size, self.item_count))
+        for row in range(size):
+            checkpoint()
+            scores[row] = -weighted_rows(np.expm1(-(row + 1) * self.hazards), self.weights)
+        return scores
 
 
 class Total(Objective):
@@ -80,4 +84,6 @@ def power_of_sum(items: Distributions, inner: float, outer: float) -> Objective:
     weights = STEP * outer / math.gamma(1 - outer) * np.exp(-outer * nodes)
     weights[0] /= -math.expm1(-(1 - outer) * STEP)
     weights[-1] /= -math.expm1(-outer * STEP)
-    return ProductForm(weights, laplace_complements(items.starts, logs, items.probabilities, nodes))
+    runs = spans(items.starts, count)
+    chances = [laplace_complements(starts, logs, items.probabilities, nodes) for starts in runs]
+    return ProductForm(weights, np.concatenate(chances))

@@ -8,11 +8,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-import attrs
 import numpy as np
 
 from finitum import Answer, Plot, Presentation, ResultTable, Run
-from finitum.provenance import name_of
+from finitum.provenance import describe, name_of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,7 +25,7 @@ CHARTED_ITEMS = 2000
 
 def label(component: Component) -> str:
     """A name with its numeric options, such as `top (h = 2)`."""
-    options = attrs.asdict(component, recurse=False) if attrs.has(type(component)) else {}  # type: ignore[arg-type]
+    options = describe(component, [])
     if options.get("epsilon"):
         options.pop("c", None)
     shown = [f"{key} = {value:g}" for key, value in options.items() if type(value) in (int, float)]
@@ -77,7 +76,7 @@ def _facts(problem: Selection, answer: Answer) -> Iterator[tuple[str, object]]:
     if answer.get("status") != "optimal":
         yield "No value exceeds", answer.get("bound")
     if not problem.groups:
-        by_mean = np.argsort(-problem.items.means, kind="stable")[: problem.size]
+        by_mean = problem.by_mean[: problem.size]
         yield "Valuation", label(problem.valuation)
         objective = problem.objective_within(problem.items.names[item] for item in by_mean)
         yield "Choosing by the mean gives", objective.value(np.arange(len(by_mean)))

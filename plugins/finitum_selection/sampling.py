@@ -10,6 +10,7 @@ import numpy as np
 from finitum import InputError
 from finitum.arrays import Floats, Ints
 from finitum.distributions import Distributions, Gains, Objective
+from finitum_selection.stopping import checkpoint
 
 
 class Sampled(Objective):
@@ -53,7 +54,9 @@ class Sampled(Objective):
         scores = np.empty((size, self.item_count))
         for item in range(self.item_count):
             draws = self._draws(item, size)
-            scores[:, item] = [self._worths(draws[: r + 1].T.copy()).mean() for r in range(size)]
+            for row in range(size):
+                checkpoint()
+                scores[row, item] = self._worths(draws[: row + 1].T.copy()).mean()
         return scores
 
     def _draws(self, item: int, copies: int = 1) -> Floats:

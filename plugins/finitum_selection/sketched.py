@@ -79,10 +79,7 @@ class SketchedItems(Named, ABC):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a file that `load_sketch` opens."""
-        try:
-            write_atomically(Path(path), self.to_json().encode())
-        except OSError as error:
-            raise InputError(f"cannot save to {path}: {error.strerror}") from None
+        write_atomically(Path(path), self.to_json().encode())
 
     def __repr__(self) -> str:
         return f"<sketch of {len(self.names):,} items, up to {self.length:,} {self.contents} each>"

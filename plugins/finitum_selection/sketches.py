@@ -11,6 +11,7 @@ from finitum import Component, InputError, OptionError
 from finitum.arrays import Bools, Floats, Ints
 from finitum.distributions import Distributions
 from finitum_selection.sketched import Guarantee, SketchedAtoms, SketchedItems, SketchedScores
+from finitum_selection.stopping import checkpoint
 from finitum_selection.valuations import Valuation
 
 MOST_SCORES = 50_000_000
@@ -69,6 +70,7 @@ def _bin_starts(values: Floats, chances: Floats, bins: int) -> Bools:
     there. Equal errors mean equal steps in the cube root. Rivals are taken to thin out as
     `1 / (value + 2 mean)^2`.
     """
+    checkpoint()
     if len(values) <= bins or bins == 1:
         return np.arange(len(values)) < (bins if bins == 1 else len(values))
     gaps = (values[1:] - values[:-1]) / (values[1:] + 2 * (values @ chances))
@@ -110,17 +112,8 @@ class Exponential(Sketch):
                 f"the sketch's epsilon is {epsilon:g} for sets of {size}; "
                 f"it must be at least {SMALLEST_EPSILON:g} and below 1"
             )
-        thresholds = np.array(
-            [
-                # Rounding must not push a tail of exactly epsilon over it.
-                end
-                - 1
-                - items.probabilities[start + 1 : end][::-1]
-                .cumsum()
-                .searchsorted(epsilon * (1 + 1e-12), "right")
-                for start, end in pairwise(items.starts)
-            ]
-        )
+        tails = [_tail_size(items.probabilities[a:b], epsilon) for a, b in pairwise(items.starts)]
+        thresholds = items.starts[1:] - 1 - np.array(tails)
         delta, degree = float(items.probabilities[thresholds].max()), valuation.degree
         margin = epsilon - delta if delta < epsilon else epsilon
         log_floor = math.log(self.a) if self.a else math.log(epsilon * margin) / (degree or 1)
@@ -130,6 +123,12 @@ class Exponential(Sketch):
             floor_worth = math.exp(degree * log_floor)
             guarantee = Guarantee(epsilon=epsilon, delta=delta, floor_worth=floor_worth)
         return SketchedAtoms(valuation=valuation, items=items.moved(values), guarantee=guarantee)
+
+
+def _tail_size(chances: Floats, epsilon: float) -> int:
+    """How many of the highest atoms fit in a chance of epsilon, rounding error apart."""
+    checkpoint()
+    return int(chances[:0:-1].cumsum().searchsorted(epsilon * (1 + 1e-12), "right"))
 
 
 def _binned(
@@ -143,6 +142,7 @@ def _binned(
         height = np.log(items.values / tau) - log_floor
         edges = tau * np.exp(log_floor + (np.ceil(height / width) - 1) * width)
         values: Floats = np.where(height > 0, np.minimum(edges, tau), 0.0)
+    checkpoint()
     tail_sizes = items.starts[1:] - 1 - thresholds
     if (tailed := np.flatnonzero(tail_sizes)).size:
         worths = np.zeros(len(values))

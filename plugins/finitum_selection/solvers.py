@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import attrs
+import numpy as np
 
 from finitum import Answer, Context, Solver
 from finitum.distributions import Objective, best_sets, greedy, upper_bound
@@ -15,6 +16,7 @@ from finitum_selection.problem import Selection
 from finitum_selection.sampling import Sampled
 from finitum_selection.sketched import SketchedItems
 from finitum_selection.sketches import NoSketch, ScoreSketch, Sketch
+from finitum_selection.stopping import given_up_when
 
 Sets = list[list[int]]
 
@@ -36,14 +38,20 @@ class _Optimiser(Solver[Selection], ABC):
 
     def solve(self, problem: Selection, context: Context) -> Answer:
         is_sketched = not isinstance(self.sketch, NoSketch)
-        sketches = _sketches(problem, self.sketch) if is_sketched or self.save_sketch else []
-        full = problem.make_objectives(problem.items)
+        full = None
+        with given_up_when(context.should_stop):
+            context.progress("Preparing the items")
+            sketches = _sketches(problem, self.sketch) if is_sketched or self.save_sketch else []
+            full = problem.make_objectives(problem.items)
+        if full is None:
+            context.note("The items were not yet prepared, so those of highest mean were taken.")
+            return _answer(problem, _by_mean(problem), None, None)
         objectives = [s.objective for s in sketches] if is_sketched else full
         choosing = [
             o.for_choosing(context.seed) if isinstance(o, Sampled) else o for o in objectives
         ]
         sets, bound = self.choose(problem, choosing, context)
-        answer = _answer(problem, full, sets, None if is_sketched else bound)
+        answer = _answer(problem, sets, full, None if is_sketched else bound)
         if is_sketched:
             answer |= self._sketch_figures(sketches, sets)
         if self.save_sketch:
@@ -111,16 +119,25 @@ def _can_bound(objectives: Sequence[Objective]) -> bool:
     return all(o.submodular and not isinstance(o, Sampled) for o in objectives)
 
 
+def _by_mean(problem: Selection) -> Sets:
+    *sets, _ = np.split(problem.by_mean, np.cumsum(problem.sizes))
+    return [members.tolist() for members in sets]
+
+
 def _answer(
-    problem: Selection, full: list[Objective], sets: Sets, searched: float | None
+    problem: Selection, sets: Sets, full: list[Objective] | None, searched: float | None
 ) -> Answer:
+    """Without the objectives on all the items, there is no bound."""
     names = [[problem.items.names[item] for item in members] for members in sets]
-    pairs = list(zip(full, map(as_members, sets), strict=True))
+    if full:
+        pairs = list(zip(full, map(as_members, sets), strict=True))
+    else:
+        pairs = [(problem.objective_within(n, g), np.arange(len(n))) for g, n in enumerate(names)]
     values = [objective.value(members) for objective, members in pairs]
     errors = [o.standard_error(members) for o, members in pairs if isinstance(o, Sampled)]
     value, bound = sum(values), searched
     tied = value * (1 + TOLERANCE)
-    if _can_bound(full) and (bound is None or bound > tied):
+    if full and _can_bound(full) and (bound is None or bound > tied):
         bound = min(upper_bound(full, sets), bound or math.inf)
     is_proven = bound is not None and bound <= tied
     return {

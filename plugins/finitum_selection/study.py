@@ -10,10 +10,12 @@ import attrs
 import numpy as np
 
 from finitum import Answer, Context, InputError, OptionError, Presentation, Score, Solver
-from finitum.distributions import Distributions
+from finitum.arrays import Ints
+from finitum.distributions import Distributions, Objective
 from finitum_selection.items import ItemProblem
 from finitum_selection.report import label
 from finitum_selection.sketches import Exponential, Quantile, ScoreSketch, Sketch
+from finitum_selection.stopping import checkpoint, given_up_when
 from finitum_selection.study_report import present_study
 from finitum_selection.valuations import Ces, Maximum, PowerSum, Valuation
 
@@ -107,11 +109,12 @@ class RandomSets(Solver[SketchStudy]):
 
     def solve(self, problem: SketchStudy, context: Context) -> Answer:
         rows = []
-        for row in _rows(problem, context):
-            rows.append(row)
-            context.progress(f"{row['items']} items, {row['valuation']}, sets of {row['size']}")
-            if context.should_stop():
-                break
+        with given_up_when(context.should_stop):
+            for row in _rows(problem, context):
+                rows.append(row)
+                context.progress(f"{row['items']} items, {row['valuation']}, sets of {row['size']}")
+                if context.should_stop():
+                    break
         return {"rows": rows}
 
 
@@ -123,7 +126,7 @@ def _rows(problem: SketchStudy, context: Context) -> Iterator[dict[str, Any]]:
         for size in problem.sizes:
             generator = np.random.default_rng([context.seed % 2**64, size])
             drawn = [generator.choice(len(items), size, replace=False) for _ in range(problem.sets)]
-            worthy = [(members, value) for members in drawn if (value := truth.value(members))]
+            worthy = [(members, value) for members in drawn if (value := _value(truth, members))]
             for sketch in problem.sketches:
                 if not worthy or (isinstance(sketch, Exponential) and sketch.tail_share(size) >= 1):
                     continue
@@ -134,5 +137,10 @@ def _rows(problem: SketchStudy, context: Context) -> Iterator[dict[str, Any]]:
                     "sketch": label(sketch),
                     "size": size,
                     "length": sketched.length,
-                    "ratios": [sketched.objective.value(chosen) / true for chosen, true in worthy],
+                    "ratios": [_value(sketched.objective, each) / true for each, true in worthy],
                 }
+
+
+def _value(objective: Objective, members: Ints) -> float:
+    checkpoint()
+    return objective.value(members)

@@ -12,14 +12,17 @@ import numpy as np
 
 from finitum import Component, InputError, OptionError
 from finitum.arrays import Floats
+from finitum.context import importing
 from finitum.distributions import Distributions, ExpectedLargest, Objective
 from finitum.options import build_component
 from finitum_selection.products import ProductForm, power_of_sum
 from finitum_selection.sampling import Sampled
+from finitum_selection.stopping import checkpoint, spans
 
 MOST_COUNTED = 50
 HIGHEST_CES_POWER = 100
 MOST_SCENARIOS = 1_000_000
+CALLS_A_CHECKPOINT = 1000
 
 
 @attrs.frozen(kw_only=True)
@@ -58,9 +61,12 @@ class Valuation(Component, ABC):
         objective = self.objective(items)
         if isinstance(objective, ProductForm | Sampled):
             return objective.replicated(size)
-        copies = (items.subset([item] * size) for item in range(len(items)))
-        values = (self.objective(alike).value for alike in copies)
-        return np.array([[value(np.arange(r + 1)) for r in range(size)] for value in values]).T
+        scores = np.empty((size, len(items)))
+        for item in range(len(items)):
+            checkpoint()
+            copies = self.objective(items.subset([item] * size))
+            scores[:, item] = [copies.value(np.arange(row + 1)) for row in range(size)]
+        return scores
 
     def alone(self, values: Floats) -> Floats:
         """f of a set with one member."""
@@ -71,6 +77,7 @@ class Valuation(Component, ABC):
         # Floats that are not negative sort as their bits do, so this halves any range evenly.
         below, above = np.abs(low).view(np.int64), np.abs(high).view(np.int64)
         while (above - below).max() > 1:
+            checkpoint()
             middle = below + (above - below) // 2
             short = self.alone(middle.view(np.float64)) < worths
             below, above = np.where(short, middle, below), np.where(short, above, middle)
@@ -128,9 +135,11 @@ class Top(_Homogeneous):
         return ExpectedLargest(items, self.h)
 
     def replicated(self, items: Distributions, size: int) -> Floats:
-        from finitum_selection.transforms import largest_of_copies
+        with importing():
+            from finitum_selection.transforms import largest_of_copies
 
-        return largest_of_copies(items.starts, items.values, items.probabilities, self.h, size)
+        atoms, runs = (items.values, items.probabilities), spans(items.starts, self.h * size)
+        return np.hstack([largest_of_copies(starts, *atoms, self.h, size) for starts in runs])
 
 
 @attrs.frozen(kw_only=True)
@@ -240,7 +249,11 @@ class Function(Valuation):
     def worth(self, outcomes: Floats) -> Floats:
         if self.vectorized:
             return np.asarray(self.function(outcomes))
-        return np.array([self.function(outcome) for outcome in outcomes])
+        worths = []
+        for first in range(0, len(outcomes), CALLS_A_CHECKPOINT):
+            checkpoint()
+            worths += [self.function(row) for row in outcomes[first : first + CALLS_A_CHECKPOINT]]
+        return np.array(worths)
 
     def objective(self, items: Distributions) -> Objective:
         return Sampled(items, self.worth, self.scenarios, self.submodular)

@@ -157,3 +157,22 @@ def test_theorem_5_3_7_fails_for_the_saturating_valuation():
     problem = Selection(samples={"a": values}, valuation="saturating", size=1)
     sketched = problem.sketch({"name": "exponential", "epsilon": epsilon})
     assert problem.value(["a"]) / sketched.value(["a"]) == pytest.approx(50, rel=1e-3)
+
+
+@pytest.mark.parametrize("sketch", ["quantile", "exponential", "test-score", "none"])
+def test_preparing_gives_way_to_the_time_limit(monkeypatch, sketch):
+    monkeypatch.setattr("finitum_selection.stopping.GRACE_SECONDS", -1)
+    problem = Selection(samples={"a": [1, 2], "b": [3, 3], "c": [0, 8]}, valuation="ces", size=2)
+    result = finitum.solve(problem, {"sketch": sketch}, time_limit=0)
+    assert (result.stopped, result.answer["sets"]) == ("time-limit", [["c", "b"]])
+    assert result.answer["value"] == pytest.approx((3 + 73**0.5) / 2)
+    assert (result.answer["status"], result.answer["bound"]) == ("feasible", None)
+
+
+@pytest.mark.parametrize("valuation", ["top", "ces"])
+def test_short_spans_of_items_change_nothing(monkeypatch, valuation):
+    samples = {str(n): np.random.default_rng(n).gamma(2, 1, 3 * n) for n in range(1, 9)}
+    problem = Selection(samples=samples, valuation=valuation, size=3)
+    whole = problem.sketch("test-score").scores
+    monkeypatch.setattr("finitum_selection.stopping.SPAN_STEPS", 100)
+    assert (problem.sketch("test-score").scores == whole).all()
