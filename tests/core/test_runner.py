@@ -1,6 +1,7 @@
 """Configs, plugins and results, on a toy problem."""
 
 import csv
+import io
 import itertools
 import json
 import os
@@ -11,11 +12,13 @@ from pathlib import Path
 import networkx
 import pandas
 import pytest
+from rich.console import Console
 
 import finitum
 from finitum import InputError
 from finitum.bench import benchmark
 from finitum.output.files import save_together, write_atomically
+from finitum.output.terminal import table_view
 from finitum.provenance import memory_hash
 
 TOY = Path(__file__).with_name("toy.py")
@@ -154,6 +157,17 @@ def test_data_in_memory_is_hashed_by_content():
     assert len({None, *map(memory_hash, others)}) == 4
     assert memory_hash([bytes(40_000_000)]) is None
     assert run(amounts=[1] * 1001).provenance["inputs"]["<in memory>"].startswith("sha256:")
+
+
+@pytest.mark.parametrize("width", [40, 80, 200])
+def test_a_narrow_terminal_breaks_no_number(width):
+    amounts = [Fraction(123_456_789 * n) for n in range(1, 9)]
+    table = finitum.ResultTable("t", "T", ["name", *"abcdefgh"], [["Upland Radio", *amounts]])
+    console = Console(width=width, file=io.StringIO())
+    console.print(table_view(table))
+    text = console.file.getvalue()
+    assert all(f"{int(amount):,}" in text for amount in amounts)
+    assert max(map(len, text.splitlines())) <= width
 
 
 def test_names_stay_text(tmp_path):

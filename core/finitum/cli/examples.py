@@ -41,11 +41,12 @@ def demo(kind: str, as_json: bool, out: Path | None, overrides: Sequence[str]) -
 def example(kind: str | None, folder: Path | None) -> None:
     """List the shipped examples, or copy one to DIR."""
     if kind is None:
-        examples = current_registry().examples()
-        for name, source in examples.items():
+        listing, rows = click.HelpFormatter(max_width=160), []
+        for name, source in sorted(current_registry().examples().items()):
             heading = _config_in(source).read_text(encoding="utf-8").partition("\n")[0]
-            about = heading.lstrip("# ") if heading.startswith("#") else ""
-            click.echo(f"{name:{max(map(len, examples))}}  {about}".rstrip())
+            rows.append((name, heading.lstrip("# ") if heading.startswith("#") else ""))
+        listing.write_dl(rows)
+        click.echo(listing.getvalue(), nl=False)
         return
     source, target = _folder_of(kind), folder or Path(kind)
     files = [p for p in source.rglob("*") if p.is_file() and "__pycache__" not in p.parts]

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.table import Table
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
+from rich.table import Column, Table
 from rich.text import Text
 
 from finitum.output.formats import cell_text, numeric_columns
@@ -18,25 +19,71 @@ if TYPE_CHECKING:
     from finitum.presented import Presented
 
 SHOWN_ROWS = 30
+_GAP, _LONGEST_WORD = 2, 24
+
+
+class _FittedTable:
+    """Numbers are never broken. Columns that do not fit go below, beside the first again."""
+
+    def __init__(self, table: ResultTable, shown: int) -> None:
+        self._columns = [
+            _Column(cell_text(name), [cell_text(row[place]) for row in table.rows[:shown]], numeric)
+            for place, (name, numeric) in enumerate(
+                zip(table.columns, numeric_columns(table), strict=True)
+            )
+        ]
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        first, *others = self._columns
+        block = [first]
+        for column in others:
+            needed = sum(each.narrowest + _GAP for each in block) + column.narrowest
+            if needed > options.max_width and len(block) > 1:
+                yield from (_block_view(block, options.max_width), Text())
+                block = [first]
+            block.append(column)
+        yield _block_view(block, options.max_width)
+
+
+class _Column:
+    def __init__(self, heading: str, cells: list[str], is_numeric: bool) -> None:
+        self.heading, self.cells, self.is_numeric = heading, cells, is_numeric
+        content = max(map(cell_len, cells), default=0)
+        self.widest = max(content, cell_len(heading), 1)
+        word = max((cell_len(word) for cell in cells for word in cell.split()), default=0)
+        unbroken = content if is_numeric else min(max(word, min(content, 8)), _LONGEST_WORD)
+        self.narrowest = max(1, unbroken, *map(cell_len, heading.split()))
+
+
+def _block_view(columns: list[_Column], room: int) -> Table:
+    """Cells are `Text`, so that a name in square brackets is never taken for markup."""
+    widths = {column: column.narrowest for column in columns}
+    # Spare room goes to the narrowest text first, and last to the headings of numbers.
+    for _ in range(room + _GAP - sum(width + _GAP for width in widths.values())):
+        if cramped := [column for column in columns if widths[column] < column.widest]:
+            widths[min(cramped, key=lambda column: (column.is_numeric, widths[column]))] += 1
+    view = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    for column in columns:
+        view.add_column(
+            Text(column.heading),
+            justify="right" if column.is_numeric else "left",
+            overflow="fold",
+            max_width=widths[column],
+        )
+    for row in zip(*(column.cells for column in columns), strict=True):
+        view.add_row(*map(Text, row))
+    return view
 
 
 def table_view(table: ResultTable, shown: int = SHOWN_ROWS) -> RenderableType:
-    """Cells are `Text`, so that a name in square brackets is never taken for markup."""
-    view = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column, numeric in zip(table.columns, numeric_columns(table), strict=True):
-        view.add_column(
-            Text(cell_text(column)), justify="right" if numeric else "left", overflow="fold"
-        )
-    for row in table.rows[:shown]:
-        view.add_row(*(Text(cell_text(cell)) for cell in row))
     hidden = len(table.rows) - shown
     more = [Text(f"and {hidden:,} more in {table.name}.csv", "dim")] if hidden > 0 else []
-    return Group(Text(cell_text(table.title), "bold"), view, *more)
+    return Group(Text(cell_text(table.title), "bold"), _FittedTable(table, shown), *more)
 
 
 def _presentation_view(presentation: Presentation) -> Iterator[RenderableType]:
     yield Text(cell_text(presentation.headline), "bold")
-    facts = Table.grid(padding=(0, 2))
+    facts = Table.grid(Column(overflow="fold"), Column(overflow="fold"), padding=(0, 2))
     for label, fact in presentation.facts.items():
         facts.add_row(Text(cell_text(label), "dim"), Text(cell_text(fact)))
     yield facts
