@@ -21,8 +21,9 @@ from finitum import (
 )
 from finitum.arrays import Bools, Floats
 from finitum.context import importing
-from finitum.distributions import Distributions, best_set, expected_maximum, read_samples
+from finitum.distributions import Distributions, best_set, expected_maximum
 from finitum.interfaces.bandit import Game
+from finitum.samples import sampled_items
 from finitum.tables import TableSource
 from finitum_bandits import limits, report
 
@@ -46,6 +47,8 @@ class KMax(Problem):
     """Named two-point arms: a table `arm, value, probability`."""
     samples: TableSource | None = None
     """Arms of finite support: a table `item, value`, whose rows are drawn with replacement."""
+    wide: bool = False
+    """Whether `samples` instead has a column an arm. Empty cells are then skipped."""
     max_value: float | None = None
     """The ceiling on outcomes that the bandit is told. Default 1, or the largest sample."""
 
@@ -73,7 +76,7 @@ class KMax(Problem):
     def laws(self) -> Distributions:
         """The arms' distributions."""
         if self.samples is not None:
-            return read_samples(self.samples)
+            return sampled_items(self.samples, self.wide)
         names, values, chances = self._two_point
         atoms = [([0, v], [1 - p, p]) for v, p in zip(values, chances, strict=True)]
         return Distributions.from_atoms(atoms, names)

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import attrs
-import numpy as np
 
 from finitum import InputError, OptionError, Problem
 from finitum.context import importing
-from finitum.distributions import Distributions, read_samples
+from finitum.distributions import Distributions
 from finitum.errors import under
-from finitum.tables import TableSource, find_name
+from finitum.samples import sampled_items
+from finitum.tables import TableSource
 
 MOST_ITEMS = 200_000
 MOST_LAWS = 10_000
@@ -32,7 +32,7 @@ class ItemProblem(Problem, ABC):
     @cached_property
     def given_items(self) -> Distributions:
         if self.samples is not None:
-            items = _from_columns(self.samples) if self.wide else _from_samples(self.samples)
+            items = sampled_items(self.samples, self.wide)
         else:
             try:
                 items = _from_distributions(self.distributions)
@@ -41,35 +41,6 @@ class ItemProblem(Problem, ABC):
         if len(items) > MOST_ITEMS:
             raise InputError(f"there are {len(items):,} items; the limit is {MOST_ITEMS:,}")
         return items
-
-
-def _from_samples(source: TableSource) -> Distributions:
-    data = source.file
-    if isinstance(data, Mapping) and not source.columns:
-        keys = [str(key) for key in data]
-        if find_name("item", keys) is None and find_name("value", keys) is None:
-            return Distributions.from_samples(data.values(), keys)
-    try:
-        return read_samples(source)
-    except InputError as error:
-        if "no column 'item'" in str(error):
-            raise InputError(f"{error} If each column is an item, set `wide = true`.") from None
-        raise
-
-
-def _from_columns(source: TableSource) -> Distributions:
-    table, columns = source.read(header=not isinstance(source.file, np.ndarray)), []
-    has_title = len(table) and source.paths() and table.has_header and table.rows[0] > 2
-    if has_title and not any(letter.isalpha() for letter in table.names[0]):
-        raise InputError(
-            f"{table.files[0]}, row {table.rows[0] - 1}: cannot tell whether these numbers name "
-            "the items. Put the names in the first row, and a longest column last"
-        )
-    for name in table.names:
-        values = table.floats(name, blank=np.nan)
-        table.refuse(values < 0, name, "is negative; values must be 0 or more")
-        columns.append(values[~np.isnan(values)])
-    return Distributions.from_samples(columns, table.names)
 
 
 def _from_distributions(given: Any) -> Distributions:

@@ -69,7 +69,9 @@ def power_of_sum(items: Distributions, inner: float, outer: float) -> Objective:
 
     with np.errstate(divide="ignore"):
         logs = inner * np.log(items.values)
+    checkpoint()
     alone = items.expect(np.exp(outer * logs))
+    checkpoint()
     # Below the first node the integrand is linear in t; past the last it is constant or negligible.
     first = LOG_ACCURACY / (2 - outer) - logs.max() - math.log(len(items))
     flat = math.log(CERTAIN) - logs.min(where=items.values > 0, initial=np.inf)
