@@ -108,7 +108,7 @@ class Instance:
             self,
             usage=np.column_stack([self.usage, most[self.owners] - by_bid]),
             capacity=np.append(self.capacity, int(most.sum()) - least),
-            row_numbers=np.append(self.row_numbers, min(self.row_numbers.min(initial=0), 0) - 1),
+            row_numbers=np.append(self.row_numbers, self.row_numbers.min(initial=0) - 1),
         )
 
 

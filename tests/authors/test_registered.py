@@ -15,6 +15,10 @@ SOLVERS = [(entry.kind, entry.cls.name) for entry in REGISTRY.entries if entry.k
 APPROXIMATE = {"lagrangian"}
 # For solvers that refuse their kind's example as too large.
 SMALL = {
+    "auction": {
+        "bids": {"bidder": list("aabc"), "price": [3, 5, 4, 6], "A": [1, 2, 1, 2]},
+        "supply": {"A": 2},
+    },
     "block-test": {
         "network": {"source": list("aabde"), "target": list("bcdef")},
         "nodes": {"id": list("abcdef"), "team": list("xxxyyy")},
