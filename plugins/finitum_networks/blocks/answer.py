@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from finitum import Answer, Context
+from finitum import Answer
 from finitum.arrays import Floats
 from finitum_networks.blocks.hypotheses import Share, conclude
 from finitum_networks.blocks.model import BlockModel
-from finitum_networks.blocks.problem import BlockTest, TimedAnswer
+from finitum_networks.blocks.problem import BlockTest
 
 _WORST = 10
 _BINS = 60
@@ -19,7 +19,6 @@ _BINS = 60
 
 def build_answer(
     test: BlockTest,
-    context: Context,
     statistic: float,
     shares: Sequence[Share],
     values: Floats,
@@ -29,26 +28,22 @@ def build_answer(
     model = test.model
     share, lower = conclude(test, shares)
     bounds = {"lower": float(lower), "upper": float(share.value)}
-    answer = TimedAnswer(
-        {
-            "hypothesis": test.hypothesis,
-            "statistic": statistic,
-            "p_value": float(share.value),
-            "interval": [share.low, share.high],
-            **({"bounds": bounds} if test.is_composite else {}),
-            **more,
-            "nodes": len(model.network.labels),
-            "edges": len(model.observed),
-            "directed": model.network.directed,
-            "blocks": list(model.block_names),
-            "psi": _psi_rows(model),
-            "log_fiber_size": model.fiber.log_size,
-            **_misfit(model, apart=getattr(test.statistic, "apart", False)),
-            "null": _histogram(values),
-        }
-    )
-    answer.seconds = context.seconds
-    return answer
+    return {
+        "hypothesis": test.hypothesis,
+        "statistic": statistic,
+        "p_value": float(share.value),
+        "interval": [share.low, share.high],
+        **({"bounds": bounds} if test.is_composite else {}),
+        **more,
+        "nodes": len(model.network.labels),
+        "edges": len(model.observed),
+        "directed": model.network.directed,
+        "blocks": list(model.block_names),
+        "psi": _psi_rows(model),
+        "log_fiber_size": model.fiber.log_size,
+        **_misfit(model, apart=getattr(test.statistic, "apart", False)),
+        "null": _histogram(values),
+    }
 
 
 def _psi_rows(model: BlockModel) -> list[dict[str, Any]]:

@@ -28,12 +28,6 @@ from finitum_networks.blocks.statistics import Discrepancy, InOut, Statistic
 from finitum_networks.graphs import NetworkSource
 
 
-class TimedAnswer(dict[str, Any]):
-    """An answer with the time that it took, kept out of its data so that runs repeat exactly."""
-
-    seconds: float
-
-
 @attrs.frozen(kw_only=True, eq=False)
 class BlockTest(Problem):
     """Test whether a block model with known blocks fits a network, and show where it does not."""
@@ -110,10 +104,11 @@ class BlockTest(Problem):
         exact = None if self.is_composite else answer.get("exact")
         effective = answer["effective_samples" if "effective_samples" in answer else "samples"]
         return Score(
-            effective / answer.seconds if isinstance(answer, TimedAnswer) else None,
+            effective,
             columns={"p_value": p_value, "effective_samples": effective},
             size=answer["edges"],
             proven={"p_value": exact} if exact else {},
+            per_second=True,
         )
 
     def present(self, answer: Answer) -> Presentation:

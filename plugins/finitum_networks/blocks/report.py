@@ -30,7 +30,7 @@ def present_answer(answer: Answer) -> Presentation:
         "Blocks": len(answer["blocks"]),
         "Hypothesis": answer["hypothesis"],
         "Statistic": answer["statistic"],
-        "p-value": f"{answer['p_value']:.4g}",
+        "p-value": f"{answer['p_value']:.3g}",
     }
     if "bounds" in answer:
         facts["Bounds on it"] = "{lower:.4g} to {upper:.4g}".format(**answer["bounds"])

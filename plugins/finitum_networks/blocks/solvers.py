@@ -75,7 +75,6 @@ class MonteCarlo(Solver[BlockTest]):
             context.note("the samples are correlated, so `precision` may be missed; see `interval`")
         return build_answer(
             problem,
-            context,
             first.statistic,
             [Share(Fraction(test.hits + 1, test.samples + 1), *test.interval) for test in tests],
             first.values,
@@ -121,7 +120,6 @@ class Enumerate(Solver[BlockTest]):
         share, lower = conclude(problem, shares)
         answer = build_answer(
             problem,
-            context,
             float(tally.observed[0]),
             shares,
             tally.values()[:, 0],
