@@ -1,4 +1,4 @@
-"""Times the beta-model beside scikit-learn: `python beta-model.py [ITEMS GROUPS [SPREAD]]`."""
+"""Times the beta-model: `python beta-model.py [thin | ITEMS GROUPS [SPREAD]]`."""
 
 import resource
 import sys
@@ -15,18 +15,22 @@ import finitum
 from finitum.arrays import Floats
 from finitum_networks.beta import BetaModel, Groups
 
-SIZE = 5
+THIN = [(2000, m, 5) for m in (1500, 2500, 3600, 5000)] + [
+    (10_000, 30_000, 5),
+    (10_000, 10_000, 2),
+    (100_000, 100_000, 2),
+]
 PEERS = [("lbfgs", 1e-8), ("lbfgs", 1e-12), ("newton-cg", 1e-8), ("newton-cg", 1e-12)]
 
 T = TypeVar("T")
 
 
-def simulate(items: int, count: int, spread: float) -> Groups:
+def simulate(items: int, count: int, spread: float, size: int = 5) -> Groups:
     generator = np.random.default_rng(1)
-    members = np.sort(generator.integers(0, items - SIZE + 1, (count, SIZE))) + np.arange(SIZE)
+    members = np.sort(generator.integers(0, items - size + 1, (count, size))) + np.arange(size)
     members = generator.permutation(items)[members]
     chances = expit(generator.normal(0, spread, items)[members].sum(axis=1))
-    return Groups.from_members(members, generator.random(count) < chances)
+    return Groups.from_members(members, generator.random(count) < chances, items=range(items))
 
 
 def fastest(work: Callable[[], T], runs: int = 3) -> tuple[float, T]:
@@ -63,5 +67,19 @@ def main(items: str = "10000", count: str = "1000000", spread: str = "0.5") -> N
         show(f"{name}, tol = {tolerance:g}", seconds, groups, peer.coef_[0])
 
 
+def thin() -> None:
+    finitum.solve(BetaModel(groups=simulate(300, 300, 0.5, 2)))
+    for items, count, size in THIN:
+        result = finitum.solve(BetaModel(groups=simulate(items, count, 0.5, size)))
+        finite = sum(isinstance(b["estimate"], float) for b in result.answer["beta"].values())
+        unresolved = len(result.answer["unresolved"])
+        print(
+            items, count, size, f"{result.seconds:.2f} s, {finite} finite, {unresolved} unresolved"
+        )
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1:] == ["thin"]:
+        thin()
+    else:
+        main(*sys.argv[1:])

@@ -129,6 +129,7 @@ def test_diagnostics_against_enumeration(seed):
         "Members;Wins;Failures\na | b;1;2\nc|b;1;1\na|c|;1;1\n",
         "Results\n\nmembers,outcome\na;b,1\nb;a,0\na;b,0\nb;c,yes\nb;c,no\na;c,1\na;c,0\n",
         "members,won\na|b,1.00\na|b,0.00\na|b,0\nb|c,1E+00\nb|c,0\na|c,1\na|c,0\n",
+        "members,Result\na|b,Win\na|b,loss\na|b,L\nb|c,W\nb|c,Lost\na|c,won\na|c,Loss\n",
         "a,b,c,successes,trials\n1,1,,1,3\nFALSE,TRUE,TRUE,1,2\n1,0,1,1,2\n",
         "Member 1,Member 2,Member 3,successes,trials\na,b,,1,3\nb,,c,1,2\na,c,,1,2\n",
     ],
@@ -151,12 +152,21 @@ def test_layouts_agree(tmp_path, text):
         ("time,a,outcome\n11.4,1,1\n", "column 'time'.*`ignore`"),
         ("members,score\na|b,1\n", "no column 'outcome'"),
         ("members,outcome\n", "no groups"),
+        ("members,outcome\na|b,win\na|b,draw\n", "row 3.*not a win or a loss"),
     ],
 )
 def test_faults_name_their_place(tmp_path, text, message):
     (tmp_path / "groups.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         answer_to(groups=tmp_path / "groups.csv")
+
+
+def test_groups_from_lists_of_names():
+    groups = Groups.from_members([["b", "a"], ["c"], ["c", None, "b"]], [1, 0, 1])
+    assert groups.items == ("b", "a", "c")
+    assert groups.matrix.toarray().tolist() == [[1, 1, 0], [0, 0, 1], [1, 0, 1]]
+    with pytest.raises(InputError, match="group 2 holds 'z', which is not in"):
+        Groups.from_members([["a"], ["a", "z"]], [1, 0], items="ab")
 
 
 def test_an_unknown_item_cannot_be_predicted():

@@ -135,3 +135,22 @@ def test_stopped_and_empty_runs_can_be_shown(series, terms, limit):
     result = finitum.solve(problem, {"samples": 5}, time_limit=limit)
     assert result.stopped == ("time-limit" if limit else "finished")
     assert problem.present(result.answer).headline
+
+
+def test_a_small_p_value_gets_more_samples():
+    start = random_series(150, 1, False, 0.1)
+    series = simulate(start, {"density": -1.5, "stability": 1.0}, 20)
+    true, false = (answer(series, t, None)["fit"] for t in (["density", "stability"], ["density"]))
+    assert (true["samples"], true["p_value"] > 0.1) == (39, True)
+    assert (false["samples"], false["p_value"]) == (999, 0.001)
+
+
+@pytest.mark.parametrize(
+    "terms", [[Density(), Stability()], [Density(), type("Same", (Stability,), {})()]]
+)
+def test_the_bootstrap_allows_for_the_fit(terms):
+    """Refitting is what makes the samples' spread that of the data about their own fit."""
+    draw = dyadic(density=-0.3, stability=0.3)
+    entries = [answer(draw(s), terms, 39, s)["fit"]["statistics"]["repeats"] for s in range(60)]
+    departures = [(entry["observed"] - entry["expected"]) / entry["sd"] for entry in entries]
+    assert 0.8 < np.std(departures) < 1.3

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import networkx
 import numpy as np
@@ -152,3 +152,10 @@ def test_the_example_writes_a_report(command, tmp_path):
     assert (tmp_path / "out/report.html").read_text().count("<svg") >= 3
     estimates = pandas.read_csv(tmp_path / "out/coefficients.csv")
     assert (estimates["estimate"] - [-1.4, 1.6, 1.2]).abs().lt(3 * estimates["se"]).all()
+
+
+def test_a_timedelta_is_a_window():
+    times = ["2024-01-01 00:10", "2024-01-01 00:20", "2024-01-01 02:30", "2024-01-01 03:09"]
+    edges = {"source": list("aabc"), "target": list("bcca"), "time": times}
+    series = NetworkSeries(edges=edges, window=timedelta(hours=1), directed=False).series
+    assert series.sizes.tolist() == [2, 0, 2]

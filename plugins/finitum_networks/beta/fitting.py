@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,13 +12,12 @@ from scipy.special import expit
 from threadpoolctl import ThreadpoolController
 
 from finitum import Answer, Context, InputError
-from finitum.arrays import Floats
 from finitum_networks.beta.diagnostics import diagnose, smallest_eigenvalue
 from finitum_networks.beta.groups import Groups, design_matrix
 from finitum_networks.beta.reasons import explain
-from finitum_networks.beta.report import Z_95
 from finitum_networks.binomial import BinomialFit, StoppedError, UndecidedError, fit_binomial
 from finitum_networks.binomial.design import grouped
+from finitum_networks.estimates import Z_95, plain
 
 if TYPE_CHECKING:
     from finitum_networks.beta.problem import BetaModel, MaximumLikelihood
@@ -40,6 +39,7 @@ def fit_model(problem: BetaModel, solver: MaximumLikelihood, context: Context) -
         "trials": int(groups.trials.sum()),
         "ridge": problem.ridge,
         **dict.fromkeys(("separated_trials", "direction", "null_space", "diagnostics")),
+        "unresolved": [],
         "predictions": [],
     }
     with suppress(StoppedError), BLAS.limit(limits=context.threads):
@@ -58,7 +58,7 @@ def _fill(answer: Answer, problem: BetaModel, solver: MaximumLikelihood, context
     groups = problem.data
     context.progress(f"Fitting {len(groups.items):,} items")
     data = groups.matrix, groups.successes, groups.trials
-    fit = fit_binomial(*data, ridge=problem.ridge, context=context)
+    fit = fit_binomial(*data, ridge=problem.ridge, patient=solver.patient, context=context)
     answer["log_likelihood"] = fit.log_likelihood
     if not problem.ridge:
         _record_decision(answer, groups, fit)
@@ -66,24 +66,32 @@ def _fill(answer: Answer, problem: BetaModel, solver: MaximumLikelihood, context
     estimates = fit.estimates
     answer["beta"] = {
         item: {"estimate": estimate, "se": None}
-        for item, estimate in zip(groups.items, _plain(estimates), strict=True)
+        for item, estimate in zip(groups.items, plain(estimates), strict=True)
     }
+    answer["unresolved"] = list(compress(groups.items, fit.unresolved))
+    if answer["unresolved"]:
+        can_try = fit.rank is not None and not solver.patient
+        advice = "`patient = true` under [solver] works longer on that, and " * can_try
+        context.note(
+            f"{len(answer['unresolved']):,} items have no finite estimate, but it was not settled "
+            f"whether they run to infinity; {advice}`ridge` gives every item an estimate"
+        )
     if problem.ridge and len(groups.items) <= DECIDED_UNDER_RIDGE:
         with suppress(UndecidedError):
             _record_decision(answer, groups, fit_binomial(*data, context=context))
     answer["reason"] = explain(groups, answer, estimates)
 
-    with_errors = _wanted(solver.standard_errors, "standard_errors", groups, context)
+    with_errors = _wanted(solver.standard_errors, "standard_errors", fit.fitted_columns, context)
     if with_errors:
         context.progress("Working out standard errors")
         errors = fit.standard_errors
-        for entry, error in zip(answer["beta"].values(), _plain(errors), strict=True):
+        for entry, error in zip(answer["beta"].values(), plain(errors), strict=True):
             entry["se"] = error
         if (np.isnan(errors) & np.isfinite(estimates)).any():
             context.note("some standard errors are missing: the information could not be inverted")
     if problem.new_groups is not None:
         answer["predictions"] = _predict(fit, groups.items, *problem.new_groups, with_errors)
-    if _wanted(solver.diagnostics, "diagnostics", groups, context):
+    if _wanted(solver.diagnostics, "diagnostics", len(groups.items), context):
         context.progress("Working out the design's diagnostics")
         if answer["lambda_1"] is None:
             answer["lambda_1"] = smallest_eigenvalue(groups, context)
@@ -92,9 +100,9 @@ def _fill(answer: Answer, problem: BetaModel, solver: MaximumLikelihood, context
 
 
 def _record_decision(answer: Answer, groups: Groups, fit: BinomialFit) -> None:
-    items, null = groups.items, fit.null_space
+    items, null = groups.items, fit.null_vectors(LISTED_NULL_VECTORS)
     answer |= {"exists": fit.exists, "unique": fit.unique, "rank": fit.rank}
-    if fit.rank < len(items):
+    if (len(groups) if fit.rank is None else fit.rank) < len(items):
         answer["lambda_1"] = 0.0
     answer["separated_trials"] = 0
     if not fit.exists:
@@ -102,14 +110,15 @@ def _record_decision(answer: Answer, groups: Groups, fit: BinomialFit) -> None:
         answer["direction"] = {
             i: step for i, step in zip(items, fit.direction, strict=True) if step
         }
-    shortest = sorted(grouped(null.columns), key=len)[:LISTED_NULL_VECTORS]
-    answer["null_space"] = [
-        {items[null.rows[entry]]: null.values[entry] for entry in entries} for entries in shortest
-    ]
+    if null is not None:
+        answer["null_space"] = [
+            {items[null.rows[entry]]: null.values[entry] for entry in entries}
+            for entries in sorted(grouped(null.columns), key=len)
+        ]
 
 
-def _wanted(choice: bool | None, option: str, groups: Groups, context: Context) -> bool:
-    if choice is None and len(groups.items) > DETAILED_ITEMS:
+def _wanted(choice: bool | None, option: str, items: int, context: Context) -> bool:
+    if choice is None and items > DETAILED_ITEMS:
         context.note(
             f"{option.replace('_', ' ')} are left out above {DETAILED_ITEMS:,} items; "
             f"to have them, set `{option} = true` under [solver]"
@@ -122,19 +131,16 @@ def _predict(
     fit: BinomialFit, items: Sequence[str], starts: Any, members: Any, with_errors: bool
 ) -> list[dict[str, object]]:
     rows = design_matrix(starts, members, len(items))
-    log_odds = fit.log_odds(rows)
+    log_odds, unresolved = fit.log_odds(rows)
     errors = fit.log_odds_errors(rows) if with_errors else np.nan
     errors = np.where(np.isfinite(log_odds), errors, np.nan)
     columns = {
         "members": [[items[i] for i in group] for group in np.split(members, starts[1:-1])],
-        "log_odds": _plain(log_odds),
-        "se": _plain(errors),
-        "probability": _plain(expit(log_odds)),
-        "low": _plain(expit(log_odds - Z_95 * errors)),
-        "high": _plain(expit(log_odds + Z_95 * errors)),
+        "log_odds": plain(log_odds),
+        "se": plain(errors),
+        "probability": plain(expit(log_odds)),
+        "low": plain(expit(log_odds - Z_95 * errors)),
+        "high": plain(expit(log_odds + Z_95 * errors)),
+        "unresolved": unresolved.tolist(),
     }
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-
-
-def _plain(values: Floats) -> list[Any]:
-    return [x if math.isfinite(x) else None if x != x else str(x) for x in values.tolist()]

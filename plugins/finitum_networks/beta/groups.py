@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -56,13 +56,11 @@ class Groups:
     def from_members(
         cls, members: Any, successes: Any, trials: Any = 1, *, items: Sequence[Any] | None = None
     ) -> Self:
-        """From an array of item numbers, counted from 0, with a row a group."""
+        """From an array of item numbers, counted from 0, with a row a group; or lists of names."""
         numbers = np.asarray(members) if hasattr(members, "shape") else _rectangle(members)
         if numbers.ndim != 2 or numbers.dtype.kind not in "iu" or not numbers.size:
-            raise InputError(
-                "expected whole numbers, in rows of one length; for names or for groups of "
-                "several sizes, give a table with a `members` column"
-            )
+            rows = numbers if hasattr(members, "columns") else members
+            return cls._from_names(rows, successes, trials, items)
         names = range(int(numbers.max()) + 1) if items is None else items
         if numbers.min() < 0 or numbers.max() >= len(names):
             raise InputError(f"item numbers must be from 0 to {len(names) - 1:,}")
@@ -71,6 +69,25 @@ class Groups:
             raise InputError(f"group {twice.argmax() + 1:,} holds an item twice")
         starts = np.arange(0, numbers.size + 1, numbers.shape[1])
         return cls.checked(names, starts, numbers.ravel(), successes, trials)
+
+    @classmethod
+    def _from_names(
+        cls, rows: Any, successes: Any, trials: Any, items: Sequence[Any] | None
+    ) -> Self:
+        numbers = {cell_text(item): n for n, item in enumerate(() if items is None else items)}
+        starts, members = [0], []
+        for place, row in enumerate(rows, 1):
+            if isinstance(row, str) or not isinstance(row, Iterable):
+                raise InputError(f"group {place:,} is not a list of members")
+            names = [name for name in map(cell_text, row) if name]
+            if len(set(names)) < len(names):
+                raise InputError(f"group {place:,} holds an item twice")
+            if items is not None and (unknown := [n for n in names if n not in numbers]):
+                raise InputError(f"group {place:,} holds {unknown[0]!r}, which is not in `items`")
+            members += sorted(numbers.setdefault(name, len(numbers)) for name in names)
+            starts.append(len(members))
+        labels = list(numbers) if items is None else items
+        return cls.checked(labels, np.array(starts), np.array(members), successes, trials)
 
     @classmethod
     def checked(

@@ -87,9 +87,11 @@ class MaximumLikelihood(Solver[BetaModel]):
     kind = "beta-model"
 
     standard_errors: bool | None = None
-    """Whether to give them. The default is true for up to 5,000 items."""
+    """Whether to give them. The default is true where up to 5,000 items can be estimated."""
     diagnostics: bool | None = None
-    """Whether to give lambda_1 and the thesis's bounds. The default is as for standard_errors."""
+    """Whether to give lambda_1 and the thesis's bounds. The default is true up to 5,000 items."""
+    patient: bool = False
+    """On thin data, take as long as is needed to tell infinite items from undetermined ones."""
 
     def solve(self, problem: BetaModel, context: Context) -> Answer:
         with context.preparing():

@@ -19,6 +19,10 @@ from finitum_networks.graphs import Network
 MOST_NODES = 5_000
 _RESULTS = ("outcome", "successes", "success", "result", "won", "win", "wins")
 _OWN_COLUMNS = ("outcome", "successes", "trials", "failures")
+_VERDICTS = {
+    **dict.fromkeys(("win", "won", "w", "success", "pass", "passed"), True),
+    **dict.fromkeys(("loss", "lost", "lose", "l", "failure", "fail", "failed"), False),
+}
 _CHUNK = 50_000
 
 
@@ -98,10 +102,17 @@ def _outcomes(table: Table) -> tuple[Any, Any]:
 
 
 def _truths(table: Table, name: str) -> Any:
-    """Words for true and false, or 0 and 1 in any number format."""
+    """Words for true and false or for winning and losing, or 0 and 1 in any number format."""
     try:
         return table.booleans(name)
     except InputError as error:
+        codes, words = table.text(name)
+        verdicts = [_VERDICTS.get(word.casefold()) for word in words]
+        if any(verdict is not None for verdict in verdicts):
+            table.refuse(
+                np.array([v is None for v in verdicts])[codes], name, "is not a win or a loss"
+            )
+            return np.array(verdicts)[codes]
         try:
             numbers = table.floats(name)
         except InputError:
@@ -173,7 +184,8 @@ def _ticked(table: Table) -> tuple[list[str], Ints, Ints, Ints]:
     except InputError as error:
         raise InputError(
             f"{error}. With no column `members`, each other column is an item: list this one in "
-            '`ignore`, or if it holds the members, set `columns = {members = "its heading"}`'
+            '`ignore`, or if it holds the members, set `columns = {members = "its heading"}`; '
+            'for a member a column, `columns = {member1 = "Player 1", member2 = "Player 2"}`'
         ) from None
     members = np.arange(len(items)).repeat([len(rows) for rows in holders])
     return items, np.concatenate(holders), members, np.arange(len(table))

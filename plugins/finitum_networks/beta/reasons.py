@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from finitum import Answer
-from finitum.arrays import Bools, Floats
+from finitum.arrays import Floats
 from finitum_networks.beta.groups import Groups
-
-NAMED = 8
+from finitum_networks.estimates import NAMED, listed, named
 
 
 def explain(groups: Groups, answer: Answer, estimates: Floats) -> str:
@@ -25,13 +24,15 @@ def explain(groups: Groups, answer: Answer, estimates: Floats) -> str:
         sentences = [*_separation(answer), *_dependence(groups, answer)]
     if answer["ridge"]:
         return " ".join([*sentences, f"The estimates have a ridge of {answer['ridge']:g}."])
+    unresolved = np.isin(np.array(groups.items), answer["unresolved"])
     for chosen, label in (
         (estimates == np.inf, "Running to +infinity"),
         (estimates == -np.inf, "Running to -infinity"),
-        (np.isnan(estimates), "Not determined"),
+        (np.isnan(estimates) & ~unresolved, "Not determined"),
+        (unresolved, "Infinite or not determined"),
     ):
         if chosen.any():
-            sentences.append(f"{label}: {_names(groups.items, chosen)}.")
+            sentences.append(f"{label}: {named(groups.items, chosen)}.")
     return " ".join(sentences)
 
 
@@ -42,7 +43,7 @@ def combination(weights: Mapping[str, int], most: int = NAMED) -> str:
         f"{weight:+d} to {item}" if largest < 10**6 else f"{weight / largest:+.3g} to {item}"
         for item, weight in list(weights.items())[:most]
     ]
-    return _listed(terms, len(weights))
+    return listed(terms, len(weights))
 
 
 def _separation(answer: Answer) -> list[str]:
@@ -63,11 +64,3 @@ def _dependence(groups: Groups, answer: Answer) -> list[str]:
         f"The design has rank {answer['rank']:,} for {len(groups.items):,} items: "
         f"adding ({combination(answer['null_space'][0])}) changes no group's chance."
     ]
-
-
-def _names(items: Sequence[str], chosen: Bools) -> str:
-    return _listed([items[i] for i in np.flatnonzero(chosen)[:NAMED]], int(chosen.sum()))
-
-
-def _listed(shown: list[str], count: int) -> str:
-    return ", ".join(shown) + (f" and {count - len(shown):,} more" if count > len(shown) else "")

@@ -12,6 +12,7 @@ import numpy as np
 from finitum import Answer, Plot, Presentation, ResultTable
 from finitum_networks.beta.groups import Groups
 from finitum_networks.beta.reasons import combination
+from finitum_networks.estimates import Z_95, draw_intervals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from finitum_networks.beta.problem import BetaModel
 
 CHARTED_ITEMS = 40
-Z_95 = 1.959964
 _STATUS = {None: "not determined", "inf": "runs to +infinity", "-inf": "runs to -infinity"}
 _COLUMNS = ["item", "estimate", "se", "95% low", "95% high", "successes", "trials", "status"]
 
@@ -45,13 +45,16 @@ def present_answer(problem: BetaModel, answer: Answer) -> Presentation:
     if finite:
         cut = f"The {CHARTED_ITEMS // 2} strongest and weakest. " * (len(finite) > CHARTED_ITEMS)
         bars = "Bars are 95% intervals." * (finite[0][2] is not None)
-        parts.append(Plot("strengths", "Strengths", partial(_draw_strengths, finite), cut + bars))
+        ends = finite[: CHARTED_ITEMS // 2] + finite[-CHARTED_ITEMS // 2 :] if cut else finite
+        chart = partial(draw_intervals, ends, "strength (log-odds)")
+        parts.append(Plot("strengths", "Strengths", chart, cut + bars))
     parts += _certificates(answer)
     parts.append(ResultTable("beta", "Items", _COLUMNS[:width], [r[:width] for r in rows], caption))
     if predictions := answer["predictions"]:
         columns = ["members", "log-odds", "se", "probability", "95% low", "95% high"]
+        keys = "se", "probability", "low", "high"
         cells = [
-            ["|".join(p["members"]), _number(p["log_odds"]), *list(p.values())[2:]]
+            ["|".join(p["members"]), _number(p["log_odds"]), *(p[key] for key in keys)]
             for p in predictions
         ]
         note = "An empty row is one that the data cannot determine."
@@ -84,12 +87,13 @@ def _number(value: Any) -> float | None:
 
 def _item_rows(groups: Groups, answer: Answer) -> list[list[Any]]:
     """Those without a finite estimate first, then from the strongest down."""
-    rows = []
+    rows, unresolved = [], set(answer.get("unresolved", ()))
     for item, successes, trials in zip(groups.items, *groups.item_totals, strict=True):
         estimate, error = answer["beta"][item]["estimate"], answer["beta"][item]["se"]
         interval = [None if error is None else estimate + z * error for z in (-Z_95, Z_95)]
         totals = int(successes), int(trials)
-        rows.append([item, _number(estimate), error, *interval, *totals, _STATUS.get(estimate, "")])
+        status = "infinite or not determined" if item in unresolved else _STATUS.get(estimate, "")
+        rows.append([item, _number(estimate), error, *interval, *totals, status])
     return sorted(rows, key=lambda row: (not row[-1], row[-1], 0 if row[-1] else -row[1]))
 
 
@@ -121,18 +125,6 @@ def _diagnostics(answer: Answer) -> list[list[Any]]:
         ["Expected length of the error", expected, "From the standard errors"],
         ["Bound on that length", found["error_bound"], "Proposition 3.4.1; very cautious"],
     ]
-
-
-def _draw_strengths(rows: list[list[Any]], figure: Figure) -> None:
-    if len(rows) > CHARTED_ITEMS:
-        rows = rows[: CHARTED_ITEMS // 2] + rows[-CHARTED_ITEMS // 2 :]
-    figure.set_size_inches(8, 1 + 0.17 * len(rows))
-    axes, places = figure.subplots(), range(len(rows))
-    margins = [Z_95 * (row[2] or 0.0) for row in rows]
-    axes.axvline(0, color="#9aa3ad", linewidth=1)
-    axes.errorbar([row[1] for row in rows], places, xerr=margins, fmt="o", markersize=4)
-    axes.set_yticks(places, [row[0][:40] for row in rows])
-    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="strength (log-odds)")
 
 
 def _draw_calibration(groups: Groups, answer: Answer, figure: Figure) -> None:

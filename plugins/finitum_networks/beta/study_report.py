@@ -30,6 +30,7 @@ _CAPTIONS = {
     "unused_item": "Dots are simulated. Lines are the exact chance, by equation 4.9.",
     "rmse": "The mean over the designs whose estimate is unique; there may be few of them.",
 }
+_PLOT_ORDER = ("unique_mle", "rmse", "full_rank", "unused_item")
 _LEGEND_ENTRIES = 12
 
 
@@ -94,7 +95,7 @@ def _by(rows: Rows, *keys: str) -> dict[tuple[int, ...], Rows]:
 def _plots(study: DesignStudy, rows: Rows, measures: list[str]) -> Iterator[Plot]:
     """Against the experiments where they vary, and else against the size."""
     varies = len(_by(rows, "items", "size")) < len(rows)
-    for key in reversed(measures):
+    for key in sorted(measures, key=_PLOT_ORDER.index):
         if varies:
             draw = partial(_draw_by_experiments, rows, key, study.unit == "coverage")
             yield Plot(key, _MEASURES[key], draw, _CAPTIONS.get(key, ""))

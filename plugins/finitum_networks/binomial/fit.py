@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from finitum import Context, InputError
-from finitum.arrays import Bools, Floats
+from finitum.arrays import Bools, Floats, Ints
 from finitum_networks.binomial.design import (
     Matrix,
     Observations,
@@ -19,10 +20,11 @@ from finitum_networks.binomial.design import (
 )
 from finitum_networks.binomial.information import variances
 from finitum_networks.binomial.integers import Vectors
-from finitum_networks.binomial.newton import Ascent
+from finitum_networks.binomial.newton import DENSE_COLUMNS, Ascent
 from finitum_networks.binomial.overlap import FAINT, prove_overlap
 from finitum_networks.binomial.rank import Structure, analyse
-from finitum_networks.binomial.separation import NO_PROOF, Cone, propose
+from finitum_networks.binomial.separation import NO_PROOF, Cone, Proposal, propose, propose_by_paths
+from finitum_networks.binomial.stripping import strip
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -43,6 +45,7 @@ class BinomialFit:
     _rest: Structure | None
     """Of the rows that are not separated; None under a ridge."""
     _context: Context
+    _patient: bool
 
     @property
     def exists(self) -> bool:
@@ -54,13 +57,22 @@ class BinomialFit:
         return self.exists and (self._rest is None or not len(self._rest.free))
 
     @property
-    def rank(self) -> int:
-        return self._whole.rank
+    def rank(self) -> int | None:
+        """None if the estimate does not exist, and the design is too loose for a proof."""
+        return len(self._factors) - len(self._whole.free) if self._whole else None
+
+    def null_vectors(self, most: int) -> Vectors | None:
+        """Independent changes that no row sees, for the design in whole numbers."""
+        if self._whole is None:
+            return None
+        some = self._whole.short_null_vectors(most)
+        shape = len(self._factors), some.shape[1]
+        return attrs.evolve(some, rows=self._suspects[some.rows], shape=shape)
 
     @property
-    def null_space(self) -> Vectors:
-        """A basis of the changes that no row sees, for the design in whole numbers."""
-        return self._whole.null
+    def fitted_columns(self) -> int:
+        """The size of the information that standard errors invert."""
+        return self._rest.rank if self._rest else len(self._factors)
 
     @property
     def point(self) -> Floats:
@@ -74,24 +86,35 @@ class BinomialFit:
 
     @cached_property
     def estimates(self) -> Floats:
-        return self.log_odds(self._identity) * self._factors
+        return self._own_log_odds[0] * self._factors
+
+    @property
+    def unresolved(self) -> Bools:
+        """Estimates that are proven not to be finite, and are NaN although they may be infinite."""
+        return self._own_log_odds[1]
 
     @cached_property
     def standard_errors(self) -> Floats:
         errors = self.log_odds_errors(self._identity) * self._factors
         return np.where(np.isfinite(self.estimates), errors, np.nan)
 
-    def log_odds(self, rows: Matrix) -> Floats:
-        """Of new rows of a whole-number design: a number, an infinity or NaN, like an estimate."""
+    def log_odds(self, rows: Matrix) -> tuple[Floats, Bools]:
+        """For new rows of a whole-number design, the like of `estimates` and `unresolved`."""
         values: Floats = rows @ self._ascent.point
-        if self._rest is not None and (loose := self._rest.null.under(rows).support).any():
+        unresolved = np.zeros(len(values), np.bool_)
+        if self._rest is not None and (loose := self._rest.sees(rows)).any():
             values[loose] = np.nan
+            if self._whole is None:
+                return values, loose
             if not self.exists:
-                seen = loose & ~self.null_space.under(rows).support
+                seen = loose & ~self._whole.sees(rows[:, self._suspects])
                 cone = Cone(self._data, self.separated, self._rest)
-                signs = cone.limits(rows[seen], self.direction, self._context)
+                signs = cone.limits(
+                    rows[seen], self.direction, self._context, patient=self._patient
+                )
                 values[seen] = np.select([signs > 0, signs < 0], [np.inf, -np.inf], np.nan)
-        return values
+                unresolved[seen] = np.isnan(signs)
+        return values, unresolved
 
     def log_odds_errors(self, rows: Matrix) -> Floats:
         """The standard errors of `log_odds`, where those are finite."""
@@ -105,10 +128,26 @@ class BinomialFit:
         return sparse.eye_array(len(self._factors), format="csr")
 
     @cached_property
-    def _whole(self) -> Structure:
+    def _own_log_odds(self) -> tuple[Floats, Bools]:
+        return self.log_odds(self._identity)
+
+    @cached_property
+    def _suspects(self) -> Ints:
+        """Columns that hold the null space, which lies within that of the rows not separated."""
+        if self.exists or self._rest is None:
+            return np.arange(len(self._factors))
+        return np.flatnonzero(self._rest.sees(self._identity))
+
+    @cached_property
+    def _whole(self) -> Structure | None:
+        """Of all rows, on the suspect columns."""
         if self.exists and self._rest is not None:
             return self._rest
-        return analyse(self._data.matrix, self._context)
+        try:
+            block = self._data.matrix[:, self._suspects]
+            return analyse(block[np.diff(block.indptr) > 0], self._context)
+        except UndecidedError:
+            return None
 
 
 def fit_binomial(
@@ -117,13 +156,15 @@ def fit_binomial(
     trials: Any = None,
     *,
     ridge: float = 0.0,
+    patient: bool = False,
     context: Context | None = None,
 ) -> BinomialFit:
     """Fit `successes ~ Binomial(trials, sigmoid(design @ beta))`; `trials` defaults to 1.
 
     The design is a dense or sparse matrix. Proofs take whole numbers and simple fractions as they
     are, and other columns to 30 bits. A ridge subtracts `ridge * sum(beta**2) / 2` from the
-    log-likelihood, and then the estimate always exists.
+    log-likelihood, and then the estimate always exists. `patient` lifts the bound on the work that
+    may leave estimates `unresolved`.
 
     This and the fit's members raise `StoppedError` once `context.should_stop()`, and
     `UndecidedError`, an `InputError`, where no proof is found.
@@ -150,33 +191,57 @@ def fit_binomial(
         ascent=ascent,
         rest=rest,
         context=context,
+        patient=patient,
     )
 
 
 def _decide(data: Observations, context: Context) -> tuple[Ascent, Structure, Bools, Any]:
     """Split the rows into those that a direction separates and those that provably overlap."""
-    first = Ascent(data, context).climb(stop_at_drift=True)
+    first = Ascent(data, context)
+    if not first.is_one_sided:
+        return _decide_by_fitting(first, context)
+    stripping = strip(data, context)
+    separated = stripping.stripped.copy()
+    left = Ascent(data.only(~separated), context)
+    ascent, rest, separated[~stripping.stripped], direction = _decide_by_fitting(left, context)
+    return ascent, rest, separated, stripping.extend(direction)
+
+
+def _decide_by_fitting(first: Ascent, context: Context) -> tuple[Ascent, Structure, Bools, Any]:
+    data = first.data
+    first.climb(stop_at_drift=True)
     if first.converged and (rest := prove_overlap(data, first.residuals, context)):
         return first, rest, np.zeros(len(data.signs), np.bool_), None
     context.progress("Looking for a separating direction")
-    # A separating direction is likely to vanish on each row that is still fitted badly.
-    firm = (data.signs == 0) | (np.abs(first.residuals) >= FAINT)
-    suspects = analyse(data.matrix, context, firm).null.support
-    for columns in (suspects, np.ones_like(suspects)):
-        if not columns.any():
-            continue
-        proposal = propose(data, columns, context)
+    for proposal in _proposals(first, context):
         separated = proposal.separated
         others = data.only(~separated)
         ascent = (Ascent(others, context) if separated.any() else first).climb()
         rest = prove_overlap(others, ascent.residuals, context)
-        if rest is None and columns.all():
+        if rest is None and proposal.residuals is not None:
             rest = prove_overlap(others, proposal.residuals, context)
         if rest is None:
             continue
         if not separated.any():
             return ascent, rest, separated, None
-        direction = Cone(data, separated, rest).member_near(proposal.direction)
+        guess = first.point - ascent.point if proposal.direction is None else proposal.direction
+        direction = Cone(data, separated, rest).member_near(guess)
         if direction is not None:
             return ascent, rest, separated, direction
     raise UndecidedError(NO_PROOF)
+
+
+def _proposals(first: Ascent, context: Context) -> Iterator[Proposal]:
+    """The cheapest first. A separating direction is likely to vanish on rows still fitted badly."""
+    data = first.data
+    firm = (data.signs == 0) | (np.abs(first.residuals) >= FAINT)
+    settled = analyse(data.matrix, context, firm)
+    suspects = settled.null.support
+    for columns in (suspects, np.ones_like(suspects)):
+        if not columns.any():
+            continue
+        if by_paths := propose_by_paths(data, columns):
+            yield by_paths
+        elif columns is suspects and columns.sum() > DENSE_COLUMNS:
+            yield Proposal(settled.sees(data.matrix), None)
+        yield propose(data, columns, context)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.linalg import lapack
 
 from finitum import Context
-from finitum.arrays import Bools, Floats
+from finitum.arrays import Bools, Floats, Ints
 from finitum_networks.binomial.design import Matrix, grouped, poll
-from finitum_networks.binomial.newton import DENSE_COLUMNS, Ascent, kernel_rows
-from finitum_networks.binomial.passes import lower_gram
+from finitum_networks.binomial.newton import DENSE_COLUMNS, Ascent
+from finitum_networks.binomial.panels import cholesky, gram_panels, invert
 from finitum_networks.binomial.rank import column_blocks
 
-MOST_LINKED_COLUMNS = 20_000
-"""The inverse for this many linked columns takes 3.2 GB."""
+MOST_LINKED_COLUMNS = 25_000
+"""The inverse for this many linked columns takes 2.5 GB."""
+_FORMS_AT_ONCE = 4096
 
 
 def variances(ascent: Ascent, kept: Bools, forms: Matrix, context: Context) -> Floats:
@@ -32,32 +32,27 @@ def variances(ascent: Ascent, kept: Bools, forms: Matrix, context: Context) -> F
     if len(blocks) > 1:
         matrix, forms = matrix.tocsc(), forms.tocsc()
     for columns in blocks:
-        poll(context)
         block, parts = matrix, forms
         if len(columns) < len(kept):
             block, parts = matrix[:, columns].tocsr(), forms[:, columns].tocsr()
         touched = np.flatnonzero(np.diff(parts.indptr))
-        factor = _inverse_factor(block, ascent.weights, ascent.penalty[columns], context)
-        for start in range(0, len(touched), 256):
-            rows = touched[start : start + 256]
-            total[rows] += np.nan if factor is None else ((parts[rows] @ factor) ** 2).sum(axis=1)
+        total[touched] += _block_variances(ascent, block, columns, parts[touched], context)
     return total
 
 
-def _inverse_factor(
-    block: Matrix, weights: Floats, penalty: Floats, context: Context
-) -> Floats | None:
-    """F, in row order, such that FF' is the inverse of the information."""
-    size = len(penalty)
-    if size > MOST_LINKED_COLUMNS:
-        return None
-    information = lower_gram(kernel_rows(block), weights, size)
-    information.flat[:: size + 1] += penalty
-    # Mirrored in place, since LAPACK's lower triangle in column order is the one that suits.
-    for row in range(size):
-        information[row, row + 1 :] = information[row + 1 :, row]
-    factor, failed = lapack.dpotrf(information.T, lower=True, overwrite_a=True)
-    poll(context)
-    if failed:
-        return None
-    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].T, np.float64)
+def _block_variances(
+    ascent: Ascent, block: Matrix, columns: Ints, forms: Matrix, context: Context
+) -> Floats:
+    total = np.zeros(forms.shape[0])
+    information = gram_panels(block, ascent.weights, ascent.penalty[columns], context)
+    if len(columns) > MOST_LINKED_COLUMNS or not (factor := cholesky(information, context)):
+        return total + np.nan
+    invert(factor, context)
+    for start in range(0, len(total), _FORMS_AT_ONCE):
+        some = slice(start, start + _FORMS_AT_ONCE)
+        parts = forms[some]
+        for panel in factor:
+            poll(context)
+            images = parts[:, : panel.shape[1]] @ panel.T
+            total[some] += np.einsum("ij,ij->i", images, images)
+    return total

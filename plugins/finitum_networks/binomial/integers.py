@@ -33,6 +33,9 @@ class Vectors:
         """The rows in which some vector is not zero."""
         return np.bincount(self.rows, minlength=self.shape[0]) > 0
 
+    def only(self, entries: Bools) -> Vectors:
+        return Vectors(self.rows[entries], self.columns[entries], self.values[entries], self.shape)
+
     def combination(self, weights: Any) -> Any:
         """The weighted sum of the vectors, as a dense array of Python integers."""
         total = np.zeros(self.shape[0], object)
@@ -47,10 +50,14 @@ class Vectors:
         reach = int(np.abs(matrix.data).max()) * int(np.diff(matrix.indptr).max())
         # Pieces this short multiply exactly in floating point.
         bits, sizes = 53 - reach.bit_length(), np.abs(self.values)
+        if bits < 1:
+            raise UndecidedError(TOO_LOOSE)
         shifts = range(0, int(sizes.max()).bit_length(), bits)
         if len(shifts) == 1:
             product = (matrix @ self._holding(self.values)).tocoo()
             values = _python_integers(product.data)
+        elif not (met := np.isin(self.rows, matrix.indices)).all():
+            return self.only(met).under(matrix)
         else:
             product = (abs(matrix) @ self._holding(np.ones(len(sizes)))).tocoo()
             if max(product.nnz, len(sizes)) * len(shifts) > MOST_PIECES:

@@ -43,6 +43,9 @@ class Ascent:
         self.tolerance = _TOLERANCE / max(1.0, count / 1e6) ** 3
         self.converged = False
         self._move(np.zeros(size))
+        is_binary = not len(self.rows[2])
+        self.is_one_sided = is_binary and bool((np.abs(self.gradient) == 2 * self.diagonal).any())
+        """Whether the entries are ones, and some column's rows all succeeded or all failed."""
 
     def climb(self, *, stop_at_drift: bool = False) -> Ascent:
         """Drift is the slow, steady gain of estimates that run to infinity."""
@@ -112,7 +115,7 @@ class Ascent:
         if size <= DENSE_COLUMNS:
             curvature = lower_gram(self.rows, self.weights, size)
             curvature.flat[:: size + 1] = self.diagonal * (1 + _DAMPING)
-            _, step, failed = lapack.dposv(curvature.T, self.gradient)
+            _, step, failed = lapack.dposv(curvature, self.gradient, lower=1)
             if not failed:
                 return np.asarray(step, np.float64)
         reduction = min(1e-2, max(error, 1e-2 * self.tolerance / max(error, 1e-300)))

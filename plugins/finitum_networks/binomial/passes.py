@@ -66,15 +66,27 @@ def gram_times(rows: Rows, weights: Floats, vector: Floats) -> Floats:
     return product
 
 
-@kernel
 def lower_gram(rows: Rows, weights: Floats, size: int) -> Floats:
-    """The lower triangle of X'WX, for rows whose columns ascend."""
-    starts, columns, values = rows
+    """The lower triangle of X'WX, in column order."""
     gram = np.zeros((size, size))
+    add_gram(rows, weights, gram)
+    return gram.T
+
+
+@kernel
+def add_gram(rows: Rows, weights: Floats, gram: Floats) -> None:
+    """Add the upper triangle of X'WX to a strip that ends at its diagonal. X's columns ascend."""
+    starts, columns, values = rows
+    first, last = len(gram) - gram.shape[1], len(gram)
     for row in range(len(weights)):
-        for entry in range(starts[row], starts[row + 1]):
-            amount = weights[row] * values[entry] if len(values) else weights[row]
-            line = gram[columns[entry]]
-            for other in range(np.uint64(starts[row]), np.uint64(entry + 1)):
-                line[columns[other]] += amount * values[other] if len(values) else amount
-    return gram
+        low, high = np.uint64(starts[row]), np.uint64(starts[row + 1])
+        while low < high and columns[low] < first:
+            low += np.uint64(1)
+        while low < high and columns[high - np.uint64(1)] >= last:
+            high -= np.uint64(1)
+        for other in range(np.uint64(starts[row]), high if low < high else np.uint64(0)):
+            amount = weights[row] * values[other] if len(values) else weights[row]
+            line = gram[columns[other]]
+            for entry in range(np.maximum(low, np.uint64(other)), high):
+                place = np.uint64(columns[entry] - first)
+                line[place] += amount * values[entry] if len(values) else amount

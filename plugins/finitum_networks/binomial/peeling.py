@@ -8,9 +8,10 @@ import attrs
 import numpy as np
 from scipy import sparse
 
+from finitum import Context
 from finitum.arrays import Bools, Floats, Ints
 from finitum.kernels import kernel
-from finitum_networks.binomial.design import Matrix, row_arrays
+from finitum_networks.binomial.design import Matrix, poll, row_arrays
 from finitum_networks.binomial.passes import Rows
 
 MOST_GROWTH = 256
@@ -51,11 +52,13 @@ def no_peeling(size: int) -> Peeling:
     return Peeling(ramp[:-1], np.full(size, SEED), identity, ramp[:0])
 
 
-def peel(matrix: Matrix, usable: Bools) -> Peeling:
+def peel(matrix: Matrix, usable: Bools, context: Context) -> Peeling:
     """Express every column by a few seed columns, through usable rows."""
     rows, size = row_arrays(matrix), matrix.shape[1]
     firsts, members = _rows_by_column(rows, size)
+    poll(context)
     order, pivots, growth = _order(rows, usable, firsts, members)
+    poll(context)
     # A seed that few columns depend on would be missed by a blind sample of rows.
     begins, ends = firsts[order[pivots == SEED]], firsts[order[pivots == SEED] + 1]
     witnesses = members[np.r_[begins[ends > begins], ends[ends > begins] - 1]].astype(np.int64)

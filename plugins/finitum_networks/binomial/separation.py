@@ -1,8 +1,9 @@
-"""Separating directions: linear programs propose them, and integer arithmetic decides."""
+"""Separating directions: paths or linear programs propose them, and integer arithmetic decides."""
 
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -21,26 +22,42 @@ from finitum_networks.binomial.design import (
     power_of_two_above,
 )
 from finitum_networks.binomial.integers import signs_under
+from finitum_networks.binomial.pairs import Implications, is_pair
 from finitum_networks.binomial.rank import Structure, analyse
 
 NO_PROOF = "the data are too close to degenerate for a proof of whether the estimate exists"
 MOST_TANGLED_COLUMNS = 3_000
 """Where rows are longer than pairs, a larger program would take many minutes."""
+_USUAL_WORK = 5_000_000
+"""For the programs that tell infinite from open. Each counts its rows times its columns."""
 
 
 @attrs.frozen(eq=False)
 class Proposal:
-    """What a linear program makes of the rows."""
+    """Rows that seem separated, and a direction that seems to do it."""
 
     separated: Bools
-    direction: Floats
-    residuals: Floats
+    direction: Floats | None
+    """None stands for the way in which the fit drifted."""
+    residuals: Floats | None = None
     """Of the other rows, with the signs of their outcomes; they cancel on the columns tried."""
+
+
+def propose_by_paths(data: Observations, columns: Bools) -> Proposal | None:
+    """As `propose`, if no row holds more than a pair of those columns."""
+    rows, block = _restricted(data, columns)
+    if not is_pair(block).all():
+        return None
+    graph = Implications(block, data.signs[rows] == 0)
+    separated, direction = np.zeros(len(data.signs), np.bool_), np.zeros(len(columns))
+    separated[rows], direction[columns] = graph.separated, graph.direction
+    return Proposal(separated, direction)
 
 
 def propose(data: Observations, columns: Bools, context: Context) -> Proposal:
     """Separate as many rows as possible, by a direction within some columns."""
-    every_row, block, scales = _restricted(data, columns)
+    every_row, block = _restricted(data, columns)
+    block, scales = _scaled(block)
     firsts, copy_of = _distinct_rows(block, data.signs[every_row] != 0)
     rows, block = every_row[firsts], block[firsts]
     pure, size = data.signs[rows] != 0, len(scales)
@@ -92,32 +109,62 @@ class Cone:
                 return vector // math.gcd(*vector)
         return None
 
-    def limits(self, forms: Matrix, member: Any, context: Context) -> Floats:
+    def limits(self, forms: Matrix, member: Any, context: Context, *, patient: bool) -> Floats:
         """For each row f, the sign that `f @ d` has all over the cone, or 0 if it has none.
 
         Any other value of `f @ beta` then comes as close as one likes to the greatest likelihood.
+        NaN marks a row that was not settled, by the usual work unless `patient`.
         """
         signs = signs_under(forms, member)
         open_forms = signs != 0
+        if not open_forms.any():
+            return signs
+        turned = sparse.csr_array(forms.multiply(np.where(open_forms, signs, 1.0)[:, None]))
+        columns = self.rest.null.support
+        rows, block = _restricted(self.data, columns)
+        pairs, targets = is_pair(block), turned[:, columns]
+        graph = Implications(block[pairs], ~self.separated[rows[pairs]])
+        tried = np.flatnonzero(open_forms)[is_pair(targets[open_forms])]
+        implied = graph.implies(targets[tried], context)
+        open_forms[tried[implied]] = False
+        if pairs.all():
+            signs[tried[~implied]], open_forms[tried] = 0.0, False
         if open_forms.any():
             open_forms &= ~self._parallel_to_a_row(forms)
+            firsts, _ = _distinct_rows(block, self.separated[rows])
+            programs = math.inf if patient else _USUAL_WORK // (len(firsts) * block.shape[1])
+            with suppress(UndecidedError):
+                program = rows[firsts], *_scaled(block[firsts])
+                self._settle(turned, signs, open_forms, program, programs, context)
+        return np.where(open_forms, np.nan, signs)
+
+    def _settle(
+        self,
+        forms: Matrix,
+        signs: Floats,
+        open_forms: Bools,
+        program: tuple[Ints, Matrix, Floats],
+        allowed: float,
+        context: Context,
+    ) -> None:
+        """Close open forms, each positive at some member. One that need not be loses its sign."""
         together = True
-        while open_forms.any():
+        while open_forms.any() and allowed > 0:
+            allowed -= 1
             tried = np.flatnonzero(open_forms)[: None if together else 1]
             context.progress(f"{open_forms.sum():,} estimates may be infinite")
-            turned = sparse.csr_array(forms[tried].multiply(signs[tried, None]))
-            guess, used = self._oppose(turned, context)
-            witness = self.member_near(guess, turned[turned @ guess < -0.5])
+            some = forms[tried]
+            guess, used = self._oppose(some, *program, context)
+            witness = self.member_near(guess, some[some @ guess < -0.5])
             refuted = np.zeros_like(open_forms)
             if witness is not None:
-                refuted = open_forms & (signs_under(forms, witness) != signs)
+                refuted = open_forms & (signs_under(forms, witness) <= 0)
             signs[refuted], open_forms[refuted] = 0.0, False
             together = together and bool(refuted.any())
             if len(tried) == 1 and open_forms[tried[0]]:
-                if not self._implied(turned, used, context):
-                    raise UndecidedError(NO_PROOF)
+                if not self._implied(some, used, context):
+                    return
                 open_forms[tried] = False
-        return signs
 
     def _parallel_to_a_row(self, forms: Matrix) -> Bools:
         """On the cone, such a form is a multiple of a separated row, and so keeps its sign."""
@@ -141,12 +188,11 @@ class Cone:
             lines[row] = tuple((column, value // divisor) for column, value in pairs)
         return lines
 
-    def _oppose(self, forms: Matrix, context: Context) -> tuple[Floats, Ints]:
+    def _oppose(
+        self, forms: Matrix, rows: Ints, block: Matrix, scales: Floats, context: Context
+    ) -> tuple[Floats, Ints]:
         """A member that makes the forms negative if it can, and the rows that stand in its way."""
         columns = self.rest.null.support
-        rows, block, scales = _restricted(self.data, columns)
-        firsts, _ = _distinct_rows(block, self.separated[rows])
-        rows, block = rows[firsts], block[firsts]
         strict, size, count = self.separated[rows], len(scales), forms.shape[0]
         targets = forms[:, columns].multiply(1 / scales).tocsr()
         targets = targets.multiply(1 / abs(targets).max(axis=1).toarray().reshape(-1, 1))
@@ -172,19 +218,23 @@ class Cone:
         return bool(weights[-1] != 0 and (weights[:-1] * weights[-1] * signs >= 0).all())
 
 
-def _restricted(data: Observations, columns: Bools) -> tuple[Ints, Matrix, Floats]:
-    """The rows that touch some columns; those entries, scaled and with failures negated."""
+def _restricted(data: Observations, columns: Bools) -> tuple[Ints, Matrix]:
+    """The rows that touch some columns; and those entries, with failures negated."""
     block = data.matrix[:, columns]
     rows = np.flatnonzero(np.diff(block.indptr))
-    if block.shape[1] > MOST_TANGLED_COLUMNS and block.nnz > 2.5 * len(rows):
-        raise UndecidedError(TOO_LOOSE)
     block = block[rows]
+    block.data *= np.repeat(np.where(data.signs[rows] < 0, -1.0, 1.0), np.diff(block.indptr))
+    return rows, block
+
+
+def _scaled(block: Matrix) -> tuple[Matrix, Floats]:
+    """A block fit for a linear program, and what each column was divided by."""
+    if block.shape[1] > MOST_TANGLED_COLUMNS and block.nnz > 2.5 * block.shape[0]:
+        raise UndecidedError(TOO_LOOSE)
     largest = np.zeros(block.shape[1])
     np.maximum.at(largest, block.indices, np.abs(block.data))
     scales = power_of_two_above(np.maximum(largest, 1.0)) / 2
-    turns = np.repeat(np.where(data.signs[rows] < 0, -1.0, 1.0), np.diff(block.indptr))
-    block.data *= turns / scales[block.indices]
-    return rows, block, scales
+    return block.multiply(1 / scales).tocsr(), scales
 
 
 def _distinct_rows(block: Matrix, marks: Any) -> tuple[Ints, Ints]:

@@ -41,8 +41,12 @@ def draw_graph(
 @kernel
 def draw_turnover(
     count: int, graph: Ints, dissolving: float, forming: float, steps: int, random: Generator
-) -> Ints:
-    """The changes of a chain with two rates that starts at `graph`, as `dyad * steps + step`."""
+) -> tuple[Ints, Floats]:
+    """The changes of a chain with two rates that starts at `graph`, as `dyad * steps + step`.
+
+    Also the score: how many more edges dissolved, and formed, than the rates would have it.
+    """
+    score = np.zeros(2)
     cells, size = np.empty(16, np.int64), 0
     none, no_chances = graph[:0], np.empty(0)
     for step in range(steps):
@@ -52,6 +56,10 @@ def draw_turnover(
         ends = np.zeros(len(edges), np.bool_)
         for edge in draw_graph(len(graph), none, no_chances, dissolving, random):
             ends[edge] = True
+            score[0] += 1
+        score[0] -= dissolving * len(graph)
+        score[1] -= forming * (count - len(graph))
+        before = size
         while size + len(edges) + len(tries) > len(cells):
             cells = np.concatenate((cells, cells))
         graph = np.empty(len(edges) + len(tries), np.int64)
@@ -66,7 +74,8 @@ def draw_turnover(
             attempt += tries[attempt] == dyad
             edge += was_edge
         graph = graph[:kept]
-    return cells[:size]
+        score[1] += (size - before + kept - (len(edges) - 1)) / 2  # Changes, plus the net gain.
+    return cells[:size], score
 
 
 @kernel

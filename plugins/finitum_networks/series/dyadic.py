@@ -14,7 +14,7 @@ from finitum.arrays import Floats
 from finitum.provenance import name_of
 from finitum_networks.series.estimation import Counts, Estimates, Model
 from finitum_networks.series.snapshots import Series, distinct
-from finitum_networks.series.terms import DyadicTerm, covariates, has_two_rates, two_rows
+from finitum_networks.series.terms import DyadicTerm, covariates, has_two_rates, outcomes, two_rows
 
 
 @attrs.frozen(eq=False, slots=False)
@@ -58,11 +58,7 @@ class DyadicModel(Model):
             poll(context)
             context.progress(f"Transition {len(done) + 1:,} of {len(series) - 1:,}")
             listed, matrix = covariates(self.terms, previous, dyads, series.names)
-            places = np.searchsorted(listed, graph)
-            is_listed = np.append(listed, -1)[places] == graph
-            met = np.bincount(np.where(is_listed, places, len(listed)), None, len(listed) + 1)
-            trials = np.append(np.ones(len(listed)), dyads.count - len(listed))
-            done.append(_merged(Counts(matrix.T, met.astype(np.float64), trials)))
+            done.append(_merged(Counts(matrix.T, *outcomes(listed, graph, dyads))))
         return _merged(Counts(*map(np.concatenate, zip(*done, strict=True))))
 
 

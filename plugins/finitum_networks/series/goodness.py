@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -27,8 +27,10 @@ STATISTICS = ("repeats", "degrees", "steps", "mixing", "dissolved")
 """The columns of `summaries.summarise`."""
 
 _USUAL_SAMPLES = (999, 499, 199, 99, 39)
-_BUDGET = 1_000_000
-"""The default is the most samples that take this much work, counted in edges and nodes."""
+_FIRST_BUDGET, _SECOND_BUDGET = 1_000_000, 50_000_000
+"""By default each look takes the most samples that fit this much work, in edges and nodes."""
+_DOUBT = 0.1
+"""A p-value this small gets a second look. Larger ones stand, so the test stays valid."""
 _SAMPLE_WORK = 500
 _STRETCH = 8000
 _RUNAWAY = 20
@@ -45,8 +47,38 @@ class FitTest:
     context: Context
 
     def run(self, estimates: Estimates | None) -> dict[str, Any]:
-        model, series = self.model, self.model.series
-        kinds = [type(term) for term in model.terms] if isinstance(model, DyadicModel) else []
+        first = self._look(estimates, self.samples or self._affordable(_FIRST_BUDGET))
+        more, symmetry = self._affordable(_SECOND_BUDGET), first["symmetry"]
+        is_sampled = isinstance(self.model, LoyaltyModel)
+        doubts = _is_doubtful(first), is_sampled and _is_doubtful(symmetry)
+        if self.samples is not None or not any(doubts) or more <= first["samples"]:
+            return first
+        second = self._look(estimates, more)
+        if second["samples"] <= first["samples"]:
+            return first
+        fit, sampled = (second if doubt else first for doubt in doubts)
+        return fit | {"symmetry": sampled["symmetry"]}
+
+    @property
+    def _kinds(self) -> list[type]:
+        return list(map(type, self.model.terms)) if isinstance(self.model, DyadicModel) else []
+
+    def _affordable(self, budget: int) -> int:
+        series, kinds = self.model.series, self._kinds
+        edges, steps = int(series.sizes.sum()), len(series) - 1
+        if kinds == [Density]:
+            work = edges + steps
+        elif kinds in ([], [Stability]):
+            work = sum(series.totals[:2]) * (1 if kinds else 3) + steps
+        elif set(kinds) == {Density, Stability}:
+            work = 2 * edges + _SAMPLE_WORK + 10 * steps
+        else:
+            work = 12 * edges + 2 * _SAMPLE_WORK * steps
+        work += series.dyads.nodes
+        return next((n for n in _USUAL_SAMPLES if n * work <= budget), _USUAL_SAMPLES[-1])
+
+    def _look(self, estimates: Estimates | None, samples: int) -> dict[str, Any]:
+        model, series, kinds = self.model, self.model.series, self._kinds
         is_conditional = kinds in ([], [Density], [Stability])
         report: dict[str, Any] = {
             "method": "conditional" if is_conditional else "bootstrap",
@@ -66,7 +98,7 @@ class FitTest:
         names = ["repeats", "degrees", "steps"]
         if isinstance(model, LoyaltyModel):
             names = ["repeats", "steps", "mixing", *(["degrees"] if model.types else [])]
-            report["sampler"], table = self._keeping_degrees(model)
+            report["sampler"], table = self._keeping_degrees(model, samples)
             if len(table) > 1:
                 dissolved = table[:, [STATISTICS.index("dissolved")]]
                 report["symmetry"]["p_value"] = _rank(_departures(dissolved)[:, 0])
@@ -74,18 +106,19 @@ class FitTest:
             layers = series.snapshots[1:] if kinds == [Density] else series.changes
             cells = np.sort(_cells(layers))
             fiber = _count_fiber(series.dyads.count * len(layers), cells)
-            report["sampler"], table = self._conditional(self.sampler or Direct(), fiber, cells, 1)
+            sampler = self.sampler or Direct()
+            report["sampler"], table = self._conditional(sampler, fiber, cells, samples)
         elif not estimates.unique:
             return report | {"reason": "not run, since the bootstrap needs finite estimates"}
         else:
             try:
-                table = self._bootstrap(estimates.values)
+                table = self._bootstrap(estimates.values, samples)
             except RunawayError:
                 reason = f"the fitted model runs away, to over {_RUNAWAY} times the observed edges"
                 return report | {"reason": reason}
         return report | _conclusion(names, table[:, [STATISTICS.index(name) for name in names]])
 
-    def _keeping_degrees(self, model: LoyaltyModel) -> tuple[str, Floats]:
+    def _keeping_degrees(self, model: LoyaltyModel, samples: int) -> tuple[str, Floats]:
         series, sampler = model.series, self.sampler or Switch()
         if model.types is None:
             types, traits = np.arange(series.dyads.nodes), np.log1p(model.degrees) / 4
@@ -93,55 +126,53 @@ class FitTest:
             types, traits = model.classes, model.classes.astype(np.float64)
         degrees = np.bincount(types, model.degrees).astype(np.int64)
         fiber = DegreeFiber(series.dyads, len(series) - 1, types, degrees)
-        return self._conditional(sampler, fiber, _cells(series.changes), 3, traits)
+        return self._conditional(sampler, fiber, _cells(series.changes), samples, traits)
 
     def _conditional(
-        self, sampler: Sampler, fiber: Fiber, cells: Ints, cost: int, traits: Floats | None = None
+        self,
+        sampler: Sampler,
+        fiber: Fiber,
+        cells: Ints,
+        samples: int,
+        traits: Floats | None = None,
     ) -> tuple[str, Floats]:
         """The sampler's name; and the observed statistics, then those of each sample."""
-        series = self.model.series
         statistic = partial(self._summarise, traits=traits)
-        samples = self._samples(cost * len(cells) + series.dyads.nodes + len(series))
         first = conditional_test(
             sampler, fiber, cells, statistic, samples=samples, context=self.context
         )
         columns = [np.append(test.statistic, test.values) for test in (first, *first.others)]
         return name_of(sampler), np.column_stack(columns)
 
-    def _bootstrap(self, values: Floats) -> Floats:
+    def _bootstrap(self, values: Floats, samples: int) -> Floats:
         """The observed statistics, then those of series drawn from the fitted model."""
-        from finitum_networks.series.drawing import draw_turnover
-
         assert isinstance(self.model, DyadicModel)
         series, terms, context = self.model.series, self.model.terms, self.context
-        edges, steps, first = int(series.sizes.sum()), len(series) - 1, series.snapshots[0]
-        random, most_edges = np.random.default_rng(context.seed), _RUNAWAY * edges + 10_000
-        draw: Callable[[np.random.Generator], Ints]
+        random, steps = np.random.default_rng(context.seed), len(series) - 1
+        most_edges = _RUNAWAY * int(series.sizes.sum()) + 10_000
+
+        def draw_chain() -> tuple[Ints, Floats]:
+            stop = context.should_stop
+            chain, score = run_chain(series, terms, values, steps, random, most_edges, stop)
+            return _cells(chain.changes), score
+
+        draw = draw_chain
         if has_two_rates(terms):
-            samples = self._samples(2 * edges + series.dyads.nodes + _SAMPLE_WORK + 10 * steps)
+            from finitum_networks.series.drawing import draw_turnover
+
             dissolving, forming = chance(two_rows(terms) @ values * [-1, 1])
-            draw = partial(draw_turnover, series.dyads.count, first, dissolving, forming, steps)
-        else:
-            samples = self._samples(2 * edges + series.dyads.nodes + _SAMPLE_WORK * steps)
-
-            def draw(random: np.random.Generator) -> Ints:
-                stop = context.should_stop
-                return _cells(
-                    run_chain(series, terms, values, steps, random, most_edges, stop).changes
-                )
-
-        rows = [self._summarise(_cells(series.changes)[None])]
+            start = series.dyads.count, series.snapshots[0]
+            draw = partial(draw_turnover, *start, dissolving, forming, steps, random)
+        rows, scores = [], []
         for number in range(samples):
             context.progress(f"{number:,} of {samples:,} samples")
-            cells = draw(random)
+            cells, score = draw()
             if context.should_stop():
                 break
-            rows.append(self._summarise(cells[None]))
-        return np.concatenate(rows)
-
-    def _samples(self, work: int) -> int:
-        affordable = (count for count in _USUAL_SAMPLES if count * work <= _BUDGET)
-        return self.samples or next(affordable, _USUAL_SAMPLES[-1])
+            rows.append(self._summarise(cells[None])[0])
+            scores.append(score)
+        observed = self._summarise(_cells(series.changes)[None])
+        return np.vstack([observed, *_as_if_refitted(np.array(rows), np.array(scores))])
 
     def _summarise(self, states: Ints, traits: Floats | None = None) -> Floats:
         from finitum_networks.series.summaries import summarise
@@ -150,6 +181,24 @@ class FitTest:
         traits = np.empty(0) if traits is None else traits
         layers, first = len(series) - 1, series.snapshots[0]
         return summarise(np.sort(states), series.dyads.starts, layers, first, traits)
+
+
+def _is_doubtful(test: dict[str, Any]) -> bool:
+    return test["p_value"] is not None and test["p_value"] <= _DOUBT
+
+
+def _as_if_refitted(statistics: Floats, scores: Floats) -> Floats:
+    """The data's score is 0, since the model was fitted to them. Regress the draws' scores away.
+
+    To first order this is a refit of each draw, without which the test would be too lenient.
+    """
+    design = np.column_stack([np.ones(len(scores)), scores])
+    count, size = design.shape
+    if count < 4 * size:
+        return statistics
+    slopes = np.linalg.lstsq(design, statistics)[0]
+    adjusted: Floats = slopes[0] + (statistics - design @ slopes) * (count / (count - size)) ** 0.5
+    return adjusted
 
 
 def _cells(layers: Sequence[Ints]) -> Ints:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,10 @@ def _date_as_text(value: float | str | date | None) -> float | str | date | None
     return value.isoformat() if isinstance(value, date) else value
 
 
+def _span_as_text(value: float | str | timedelta | None) -> float | str | None:
+    return f"{value.total_seconds():f} seconds" if isinstance(value, timedelta) else value
+
+
 @attrs.frozen(kw_only=True, eq=False)
 class NetworkSeries(Problem):
     """Fit a model of how a network changes from one snapshot to the next, and test its fit."""
@@ -37,7 +41,7 @@ class NetworkSeries(Problem):
     """A table of source, target and time; or a list of snapshots: files, graphs or matrices."""
     time: str = "time"
     """The heading of the time column."""
-    window: float | str | None = None
+    window: float | str | None = attrs.field(default=None, converter=_span_as_text)
     """The length of a snapshot: a number, or for dates text such as "1 week"."""
     start: float | str | date | None = attrs.field(default=None, converter=_date_as_text)
     """When the first window opens. The default is the earliest time."""

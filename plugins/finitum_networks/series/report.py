@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from finitum import Answer, Plot, Presentation, ResultTable
+from finitum_networks.estimates import Z_95, draw_intervals
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LEVEL = 0.05
 CHARTED_COEFFICIENTS = 30
-_Z = 1.959964
 _MEANINGS = {
     "repeats": "how often a dyad recurs",
     "degrees": "how uneven the nodes are",
@@ -69,15 +69,15 @@ def _facts(answer: Answer) -> Iterator[tuple[str, object]]:
 
 
 def _coefficients(coefficients: dict[str, Any], loyalty: bool) -> Iterator[ResultTable | Plot]:
-    rows, finite = list[list[object]](), {}
+    rows: list[list[Any]] = []
     for name, entry in coefficients.items():
         estimate, error = entry["estimate"], entry["se"]
         if error is None:
             shown = "undetermined" if estimate is None else float(estimate)
             rows.append([name, shown, None, None, None])
         else:
-            rows.append([name, estimate, error, estimate - _Z * error, estimate + _Z * error])
-            finite[name] = (estimate, error)
+            rows.append([name, estimate, error, estimate - Z_95 * error, estimate + Z_95 * error])
+    finite = [row for row in rows if row[2] is not None]
     meaning = (
         "A dyad changes with log-odds the sum of its nodes' values, so a low value is loyal."
         if loyalty
@@ -87,10 +87,11 @@ def _coefficients(coefficients: dict[str, Any], loyalty: bool) -> Iterator[Resul
     caption = f"{meaning} Low and high bound a 95% interval."
     yield ResultTable("coefficients", "Coefficients", columns, rows, caption)
     if len(finite) > CHARTED_COEFFICIENTS:
-        estimates = [estimate for estimate, _ in finite.values()]
+        estimates = [row[1] for row in finite]
         yield Plot("estimates", "The finite estimates", partial(_draw_spread, estimates))
     elif len(finite) > 1:
-        yield Plot("estimates", "Estimates, with 95% intervals", partial(_draw_intervals, finite))
+        chart = partial(draw_intervals, finite, "log-odds")
+        yield Plot("estimates", "Estimates, with 95% intervals", chart)
 
 
 def _fit(fit: dict[str, Any]) -> Iterator[ResultTable | Plot]:
@@ -114,15 +115,6 @@ def _history(answer: Answer) -> Iterator[ResultTable | Plot]:
     yield Plot("history", "Edges over time", partial(_draw_history, history))
     rows = list(zip(*history.values(), strict=True))
     yield ResultTable("snapshots", "Snapshots", list(history), rows, in_summary=False)
-
-
-def _draw_intervals(finite: dict[str, tuple[float, float]], figure: Figure) -> None:
-    figure.set_figheight(1 + 0.25 * len(finite))
-    axes = figure.subplots()
-    estimates, errors = np.array(list(finite.values())).T
-    axes.errorbar(estimates, range(len(finite)), xerr=_Z * errors, fmt="o", capsize=3)
-    axes.set_yticks(range(len(finite)), [name[:40] for name in finite])
-    axes.set(xlabel="log-odds", ylim=(len(finite) - 0.5, -0.5))
 
 
 def _draw_spread(estimates: list[float], figure: Figure) -> None:
@@ -149,6 +141,6 @@ def _draw_history(history: dict[str, list[Any]], figure: Figure) -> None:
         counts = np.array(history[name], np.float64)
         axes.plot(counts, label=name, marker="o" if len(times) <= 40 else None, linewidth=1.2)
     ticks = range(0, len(times), -(-len(times) // 6))
-    axes.set_xticks(ticks, [str(times[tick])[:20] for tick in ticks])
+    axes.set_xticks(ticks, [str(times[tick])[:20].replace(" ", "\n", 1) for tick in ticks])
     axes.set_ylim(bottom=0)
     figure.legend(loc="outside upper right", ncols=3)

@@ -14,7 +14,7 @@ from finitum.arrays import Floats, Ints
 from finitum.options import build_component
 from finitum_networks.series.reduction import to_chain
 from finitum_networks.series.snapshots import MOST_EDGES, Series
-from finitum_networks.series.terms import DyadicTerm, Term, covariates
+from finitum_networks.series.terms import DyadicTerm, Term, covariates, outcomes
 
 Seed = int | np.random.Generator
 
@@ -38,7 +38,7 @@ def simulate(
     weights = np.array(list(coefficients.values()), np.float64)
     if not np.isfinite(weights).all():
         raise InputError("coefficients must be finite")
-    return run_chain(start, terms, weights, steps, np.random.default_rng(seed), most_edges)
+    return run_chain(start, terms, weights, steps, np.random.default_rng(seed), most_edges)[0]
 
 
 def run_chain(
@@ -49,11 +49,11 @@ def run_chain(
     random: np.random.Generator,
     most_edges: int,
     should_stop: Callable[[], bool] = bool,
-) -> Series:
-    """`simulate`, with its arguments checked. Told to stop, it returns a shorter series."""
+) -> tuple[Series, Floats]:
+    """A series, shorter if told to stop; and the gradient of its log-likelihood at `weights`."""
     from finitum_networks.series.drawing import draw_graph
 
-    dyads, snapshots = start.dyads, [start.snapshots[0]]
+    dyads, snapshots, score = start.dyads, [start.snapshots[0]], np.zeros(len(weights))
     for _ in range(steps):
         listed, matrix = covariates(terms, snapshots[-1], dyads, start.names)
         chances = chance(weights @ matrix)
@@ -61,10 +61,12 @@ def run_chain(
         if elsewhere * dyads.count > most_edges:
             raise RunawayError(f"the simulation has too many edges at step {len(snapshots)}")
         snapshots.append(draw_graph(dyads.count, listed, chances, elsewhere, random))
+        successes, trials = outcomes(listed, snapshots[-1], dyads)
+        score += matrix @ (successes - trials * chances)
         most_edges -= len(snapshots[-1])
         if should_stop():
             break
-    return attrs.evolve(start, snapshots=snapshots)
+    return attrs.evolve(start, snapshots=snapshots), score
 
 
 def simulate_loyalty(start: Series, values: ArrayLike, steps: int, *, seed: Seed = 0) -> Series:

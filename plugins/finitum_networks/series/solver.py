@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import attrs
 import numpy as np
 
 from finitum import Answer, Context, OptionError, Sampler, Solver
+from finitum_networks.estimates import named, plain
 from finitum_networks.series.estimation import Estimates
 from finitum_networks.series.problem import NetworkSeries
 
@@ -26,7 +26,7 @@ class Mle(Solver[NetworkSeries]):
     sampler: Sampler | None = None
     """For the conditional fit test. The default is direct, or switch for loyalty."""
     samples: int | None = None
-    """For the fit test; 0 skips it. The default is 999, falling to 39 on large series."""
+    """For the fit test; 0 skips it. By default 39 to 999, and more where p is small."""
 
     def check(self) -> None:
         if not 0 <= (self.samples or 0) <= MOST_SAMPLES:
@@ -67,21 +67,14 @@ def _estimates(names: Sequence[str], estimates: Estimates | None) -> dict[str, A
     if estimates is None:
         unknown = dict.fromkeys(("log_likelihood", "exists", "unique"))
         return {"coefficients": {}, **unknown, "reason": "the run stopped before the fit ended"}
-    entries = zip(names, estimates.values.tolist(), estimates.errors.tolist(), strict=True)
+    entries = zip(names, plain(estimates.values), plain(estimates.errors), strict=True)
     return {
-        "coefficients": {
-            name: {"estimate": _plain(value), "se": error if math.isfinite(error) else None}
-            for name, value, error in entries
-        },
+        "coefficients": {name: {"estimate": value, "se": error} for name, value, error in entries},
         "log_likelihood": estimates.log_likelihood,
         "exists": estimates.exists,
         "unique": estimates.unique,
         "reason": _reason(names, estimates),
     }
-
-
-def _plain(value: float) -> float | str | None:
-    return value if math.isfinite(value) else None if math.isnan(value) else str(value)
 
 
 def _reason(names: Sequence[str], estimates: Estimates) -> str | None:
@@ -92,7 +85,6 @@ def _reason(names: Sequence[str], estimates: Estimates) -> str | None:
         ("infinite", np.isinf(estimates.values)),
         ("not determined by the data", np.isnan(estimates.values)),
     ):
-        if len(places := np.flatnonzero(picked)):
-            more = f" and {len(places) - 5:,} more" if len(places) > 5 else ""
-            causes.append(f"{label}: {', '.join(names[place] for place in places[:5])}{more}")
+        if picked.any():
+            causes.append(f"{label}: {named(names, picked)}")
     return "; ".join(causes) or None

@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from finitum.arrays import Ints
+from finitum.arrays import Floats, Ints
 from finitum.kernels import kernel
 
 Links = NDArray[np.int32]
+Move = tuple[int, int, Any, Any]
+"""An edge, with the cell and the two ends that it would take."""
 Layout = tuple[Ints, bool, int]
 """`Dyads.starts`, whether the graph is directed, and the number of layers."""
 Peers = tuple[Ints, Ints, Ints]
 """The nodes in order of type; and for each node, where its type starts there, and its size."""
+
+
+_BATCH = 32
+_CACHED_EDGES = 100_000
+_helper = kernel(_nrt=False, forceinline=True)
 
 
 @kernel
@@ -26,55 +35,106 @@ def walk(
     swaps: int,
     states: Ints,
     random: Generator,
-) -> None:
-    """Fill `states`. A proposal is as likely as its reverse, so any that fits is accepted."""
-    edges = len(cells)
+) -> int:
+    """Fill `states`. A proposal is as likely as its reverse, so any that fits is accepted.
+
+    The result means nothing: it keeps the compiler from dropping the reads of `_fetch`.
+    """
+    edges, fetched = len(cells), 0
     heads = np.full(2 * edges + 1, -1, np.int32)
     nexts = np.empty(edges, np.int32)
+    draws, ahead = np.empty((_BATCH, 9 if mixes else 5)), np.empty(4 * _BATCH, np.int64)
     for edge in range(edges):
         _link(heads, nexts, cells, edge)
     for state in range(len(states)):
-        for _ in range(swaps):
-            one, two = int(random.random() * edges), int(random.random() * edges)
-            coins = int(random.random() * 8)
-            side = coins & 1
-            tail, head = ends[one, 0], ends[two, side]
-            other_tail, other_head = ends[two, 1 - side], ends[one, 1]
-            if mixes:
-                tail, head = _peer(peers, tail, random), _peer(peers, head, random)
-                other_tail = _peer(peers, other_tail, random)
-                other_head = _peer(peers, other_head, random)
-            if one == two or tail == head or other_tail == other_head:
-                continue
-            if coins & 2:
-                tail, head = head, tail
-            if coins & 4:
-                other_tail, other_head = other_head, other_tail
-            cell = _cell(layout, tail, head, random.random())
-            other_cell = _cell(layout, other_tail, other_head, random.random())
-            if (
-                cell == other_cell
-                or _is_taken(heads, nexts, cells, cell, one, two)
-                or _is_taken(heads, nexts, cells, other_cell, one, two)
-            ):
-                continue
-            _unlink(heads, nexts, cells, one)
-            _unlink(heads, nexts, cells, two)
-            cells[one], ends[one, 0], ends[one, 1] = cell, tail, head
-            cells[two], ends[two, 0], ends[two, 1] = other_cell, other_tail, other_head
-            _link(heads, nexts, cells, one)
-            _link(heads, nexts, cells, two)
+        for done in range(0, swaps, _BATCH):
+            batch = draws[: swaps - done]
+            for row in range(len(batch)):
+                for column in range(batch.shape[1]):
+                    batch[row, column] = random.random()
+            if edges > _CACHED_EDGES:
+                fetched += _fetch(heads, nexts, cells, ends, layout, peers, batch, ahead)
+            for row in range(len(batch)):
+                _swap(heads, nexts, cells, ends, _proposal(ends, layout, peers, batch[row]))
         for edge in range(edges):
             states[state, edge] = cells[edge]
+    return fetched
 
 
-@kernel
-def _peer(peers: Peers, node: int, random: Generator) -> np.int32:
+@_helper
+def _proposal(ends: Links, layout: Layout, peers: Peers, draws: Floats) -> tuple[Move, Move]:
+    one, two, coins = int(draws[0] * len(ends)), int(draws[1] * len(ends)), int(draws[2] * 8)
+    side = coins & 1
+    tail, head = ends[one, 0], ends[two, side]
+    other_tail, other_head = ends[two, 1 - side], ends[one, 1]
+    if len(draws) > 5:
+        tail, head = _peer(peers, tail, draws[5]), _peer(peers, head, draws[6])
+        other_tail = _peer(peers, other_tail, draws[7])
+        other_head = _peer(peers, other_head, draws[8])
+    if coins & 2:
+        tail, head = head, tail
+    if coins & 4:
+        other_tail, other_head = other_head, other_tail
+    cell = _cell(layout, tail, head, draws[3])
+    other_cell = _cell(layout, other_tail, other_head, draws[4])
+    return (one, cell, tail, head), (two, other_cell, other_tail, other_head)
+
+
+@_helper
+def _swap(heads: Links, nexts: Links, cells: Ints, ends: Links, moves: tuple[Move, Move]) -> None:
+    (one, cell, tail, head), (two, other_cell, other_tail, other_head) = moves
+    if (
+        one == two
+        or tail == head
+        or other_tail == other_head
+        or cell == other_cell
+        or _is_taken(heads, nexts, cells, cell, one, two)
+        or _is_taken(heads, nexts, cells, other_cell, one, two)
+    ):
+        return
+    _unlink(heads, nexts, cells, one)
+    _unlink(heads, nexts, cells, two)
+    cells[one], ends[one, 0], ends[one, 1] = cell, tail, head
+    cells[two], ends[two, 0], ends[two, 1] = other_cell, other_tail, other_head
+    _link(heads, nexts, cells, one)
+    _link(heads, nexts, cells, two)
+
+
+@_helper
+def _fetch(
+    heads: Links,
+    nexts: Links,
+    cells: Ints,
+    ends: Links,
+    layout: Layout,
+    peers: Peers,
+    batch: Floats,
+    ahead: Ints,
+) -> int:
+    """Read what a batch will need in short loops, so that its cache misses overlap."""
+    total = 0
+    for slot in range(2 * len(batch)):
+        edge = int(batch[slot >> 1, slot & 1] * len(ends))
+        ahead[slot] = cells[edge]
+        total += ends[edge, 0] + nexts[edge]
+    for row in range(len(batch)):
+        move, other = _proposal(ends, layout, peers, batch[row])
+        slot = 2 * (len(batch) + row)
+        ahead[slot], ahead[slot + 1] = move[1], other[1]
+    for slot in range(4 * len(batch)):
+        ahead[slot] = heads[_bucket(ahead[slot], len(heads))]
+    for slot in range(4 * len(batch)):
+        total += cells[ahead[slot]] + nexts[ahead[slot]]
+    return total
+
+
+@_helper
+def _peer(peers: Peers, node: int, uniform: float) -> np.int32:
     members, firsts, sizes = peers
-    return np.int32(members[firsts[node] + int(random.random() * sizes[node])])
+    return np.int32(members[firsts[node] + int(uniform * sizes[node])])
 
 
-@kernel
+@_helper
 def _cell(layout: Layout, tail: int, head: int, uniform: float) -> int:
     starts, directed, layers = layout
     if head > tail and not directed:
@@ -82,13 +142,13 @@ def _cell(layout: Layout, tail: int, head: int, uniform: float) -> int:
     return int((starts[tail] + head - (head > tail)) * layers + int(uniform * layers))
 
 
-@kernel
+@_helper
 def _bucket(cell: int, buckets: int) -> int:
     mixed = (np.uint64(cell) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)
     return int(np.int64((mixed * np.uint64(buckets)) >> np.uint64(32)))
 
 
-@kernel
+@_helper
 def _is_taken(heads: Links, nexts: Links, cells: Ints, cell: int, one: int, two: int) -> bool:
     """Whether an edge other than the two that move is in the cell."""
     edge = heads[_bucket(cell, len(heads))]
@@ -97,14 +157,14 @@ def _is_taken(heads: Links, nexts: Links, cells: Ints, cell: int, one: int, two:
     return bool(edge >= 0 and edge != one and edge != two)
 
 
-@kernel
+@_helper
 def _link(heads: Links, nexts: Links, cells: Ints, edge: int) -> None:
     bucket = _bucket(cells[edge], len(heads))
     nexts[edge] = heads[bucket]
     heads[bucket] = edge
 
 
-@kernel
+@_helper
 def _unlink(heads: Links, nexts: Links, cells: Ints, edge: int) -> None:
     bucket = _bucket(cells[edge], len(heads))
     before = heads[bucket]

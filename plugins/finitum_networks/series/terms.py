@@ -138,6 +138,14 @@ def covariates(
     return listed, matrix
 
 
+def outcomes(listed: Ints, graph: Ints, dyads: Dyads) -> tuple[Floats, Floats]:
+    """For each column of `covariates`, its edges in `graph` and its dyads."""
+    places = np.searchsorted(listed, graph)
+    places[np.append(listed, -1)[places] != graph] = len(listed)
+    trials = np.append(np.ones(len(listed)), dyads.count - len(listed))
+    return np.bincount(places, minlength=len(trials)).astype(np.float64), trials
+
+
 def _checked(term: Term, covariate: Covariate, dyads: Dyads) -> tuple[Ints, Floats, float]:
     numbers = np.asarray(covariate.dyads, np.int64)
     values = np.asarray(covariate.values, np.float64)
