@@ -11,8 +11,8 @@ import attrs
 import numpy as np
 
 from finitum.arrays import Bools, Ints
-from finitum.errors import InputError
-from finitum.tables import TableSource, known_name
+from finitum.errors import InputError, unknown
+from finitum.tables import TableSource, find_name, known_name
 from finitum_auctions.book import BidBook, LimitRow
 from finitum_auctions.reading.bids import Bids
 from finitum_auctions.reading.selection import Selection, check_total
@@ -107,10 +107,11 @@ def _read_applies(source: TableSource, bidders: Sequence[str], products: Sequenc
     key = table.name_of("bidder") if "bidder" in table else table.names[0]
     codes, names = table.text(key)
     table.refuse(codes != np.arange(len(table)), key, "is listed twice")
-    rows = [
-        bidders.index(known_name(name, bidders, table.place(row), "bidder"))
-        for row, name in enumerate(names)
-    ]
+    numbers = {bidder: number for number, bidder in enumerate(bidders)}
+    rows = [numbers.get(find_name(name, numbers) or "", -1) for name in names]
+    if -1 in rows:
+        row = rows.index(-1)
+        raise InputError(f"{table.place(row)}: {unknown('bidder', names[row], bidders)}")
     applies = np.zeros((len(bidders), len(products)), np.bool_)
     for column in table.names:
         if column != key:

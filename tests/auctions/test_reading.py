@@ -109,7 +109,7 @@ def test_limit_rows(limit, usage, bounds):
         ({"rows": [["A", 1, 0, 0, 3]]}, "column 'Beer': the quantity 3 is above the supply of 2"),
         ({"rows": [["A", "lots", 0, 1, 0]]}, "row 2, column 'price': 'lots' is not a number"),
         ({"rows": [["A", -1, 0, 1, 0]]}, "'-1' is negative"),
-        ({"rows": [*ROWS, ["Total", 71.5, 6, 1, 2]]}, "row 6 is a total"),
+        ({"rows": [*ROWS, ["Total", 71.5, 6, 1, 2]]}, "row 6.*is a total"),
         ({"rows": [[name, 2**61, 0, 1, 0] for name in "ABCDEFGH"]}, r"prices .* 2\^62"),
         ({"rows": [["A", 1, -(2**63), 1, 0]]}, r"'lost' .* 2\^62"),
         ({"rows": [["A", 2**61, 0, 1, 0]], "reserve": {"Beer": "0.001"}}, r"2\^62"),

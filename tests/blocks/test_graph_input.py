@@ -132,7 +132,7 @@ def test_a_node_table_adds_nodes_and_attributes(read, nodes):
     [
         ("graph [ node [ id 1 ", "net.gml", None, "net.gml is not valid gml"),
         ("<graphml><graph>", "net.graphml", None, "not valid graphml"),
-        (FRAME.to_csv() + "Total,2,1,2,1,0\n", "net.csv", None, "row 7.*'Total' is not among"),
+        (FRAME.to_csv() + "Total,2,1,2,1,0\n", "net.csv", None, "row 7.*'Total' is a total"),
         (FRAME.to_csv().replace("d,0,0", "d,0,#REF!"), "net.csv", None, "row 5, column 'b'"),
         (FRAME[:4].to_csv(), "net.csv", None, "column 'e' but no such row"),
         ("1 2 3", "net.mtx", None, "not a valid Matrix Market"),
@@ -146,3 +146,40 @@ def test_a_node_table_adds_nodes_and_attributes(read, nodes):
 def test_faults_are_named(read, text, name, nodes, fault):
     with pytest.raises(InputError, match=fault):
         read(text, name, nodes, attribute="team").attribute("team")
+
+
+@pytest.mark.parametrize(
+    "order", [["team", "name", *NAMES], ["name", "team", *NAMES], [*NAMES, "team", "name"]]
+)
+def test_an_adjacency_table_with_further_columns(read, order):
+    network = read(FRAME.assign(name=NAMES, team=list("ppqqr"))[order].to_csv(index=False))
+    check(network, NAMES)
+    assert network.attribute("team") == list("ppqqr")
+
+
+def test_an_adjacency_table_after_a_column_of_row_numbers(read):
+    check(read(FRAME.reset_index(names="name").to_csv()), NAMES)
+
+
+def test_an_edge_list_that_pandas_saved_with_a_gap(read):
+    frame = pd.DataFrame([*EDGES, (4, None)], columns=["source", "target"])
+    check(read(frame.to_csv(index=False)), list("01234"))
+
+
+def test_names_that_look_alike_are_noted(read):
+    notes = read("source,target\nAna,Ben\nBEN,Cy\nCy,Ana.\n", directed=True).notes
+    assert [note.split("'")[1::2] for note in notes] == [["BEN", "Ben"], ["Ana", "Ana."]]
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("array real general\n0 2\n1\n", "square, not 0 by 2"),
+        ("array real general\n1000000000 1000000000\n1\n", "more entries than it holds"),
+        ("coordinate pattern general\n5 5 1000000000\n1 2\n", "more entries than it holds"),
+        ("coordinate pattern general\n1000000000 1000000000 1\n1 2\n", "the limit is"),
+    ],
+)
+def test_matrix_market_headers_are_not_trusted(read, text, fault):
+    with pytest.raises(InputError, match=fault):
+        read(f"%%MatrixMarket matrix {text}", "net.mtx")

@@ -12,7 +12,7 @@ import numpy as np
 
 from finitum.arrays import Floats, Ints
 from finitum.errors import InputError, unknown
-from finitum.tables import TableSource
+from finitum.tables import TableSource, lookalikes
 
 BLOCK = 64
 """Items summed at a time, so that the products stay in the processor's cache."""
@@ -145,13 +145,12 @@ def read_samples(source: TableSource) -> Distributions:
     if not len(table):
         raise InputError(f"{table.files[0]} has no samples")
     codes, names = table.text("item")
-    spellings: dict[str, str] = {}
+    for first, name in lookalikes(names):
+        how = "case" if first.casefold() == name.casefold() else "form"
+        reason = f"differs only in {how} from {first!r}; spell them alike, or further apart"
+        table.refuse(codes == names.index(name), "item", reason)
     for code, name in enumerate(names):
-        key = name.casefold()
-        if (first := spellings.setdefault(key, name)) != name:
-            reason = f"differs only in case from {first!r}; spell them alike, or further apart"
-            table.refuse(codes == code, "item", reason)
-        if key in ("total", "grand total") and (codes == code).sum() == 1:
+        if name.casefold() in ("total", "grand total") and (codes == code).sum() == 1:
             table.refuse(codes == code, "item", "looks like a total; remove the row, or rename it")
     values = table.floats("value")
     table.refuse(values < 0, "value", "is negative; values must be 0 or more")

@@ -2,8 +2,8 @@
 
 from finitum.tables.column import Labels
 from finitum.tables.dates import Times
-from finitum.tables.grid import read_text
-from finitum.tables.names import find_name, known_name
+from finitum.tables.files import read_text
+from finitum.tables.names import find_name, known_name, lookalikes
 from finitum.tables.numbers import Decimals
 from finitum.tables.source import TableSource
 from finitum.tables.table import Table
@@ -16,5 +16,6 @@ __all__ = [
     "Times",
     "find_name",
     "known_name",
+    "lookalikes",
     "read_text",
 ]

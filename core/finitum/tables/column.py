@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from finitum.arrays import Ints
 from finitum.errors import InputError
+from finitum.tables.distinct import factorize as factorize
+from finitum.tables.distinct import factorize_array
 from finitum.tables.options import TableOptions
 
 Cells = NDArray[Any]
@@ -53,16 +56,6 @@ class Column:
     def cells(self) -> Cells:
         return self.sheet.cells[self.name]
 
-    def distinct(self) -> tuple[Ints, list[Any]]:
-        """Each row's code and the distinct cells, so that each is parsed once."""
-        cells = self.cells
-        if cells.dtype.kind != "S":
-            return factorize(cells.tolist())
-        codes, values = (
-            _factorize_short(cells) if cells.itemsize <= 8 else factorize(cells.tolist())
-        )
-        return codes, [value.decode() for value in values]
-
     def error_at_first(self, faulty: NDArray[np.bool_], message: str) -> InputError:
         """An error that quotes the first faulty cell, followed by `message`."""
         index = int(faulty.argmax())
@@ -72,19 +65,39 @@ class Column:
         return InputError(f"{self.sheet.origin}, {place}: {shown} {message}")
 
 
-def factorize(values: Sequence[Any]) -> tuple[Ints, list[Any]]:
-    """Number values in order of first appearance."""
-    numbers = {value: number for number, value in enumerate(dict.fromkeys(values))}
-    return np.fromiter(map(numbers.__getitem__, values), np.int64, len(values)), list(numbers)
+def distinct_cells(cells: Cells) -> tuple[Ints, list[Any]]:
+    """Each row's code and the distinct cells, so that each is parsed once."""
+    codes, values = factorize_array(cells)
+    return codes, list(map(bytes.decode, values)) if cells.dtype.kind == "S" else values
 
 
-def _factorize_short(cells: Cells) -> tuple[Ints, list[bytes]]:
-    """Cells that fit a machine word sort several times faster than they hash."""
-    words, codes = np.unique(cells.astype("S8").view(np.uint64), return_inverse=True)
-    firsts = np.full(len(words), len(cells))
-    np.minimum.at(firsts, codes, np.arange(len(cells)))
-    order = firsts.argsort()
-    return order.argsort()[codes], cells[firsts[order]].tolist()
+def column_labels(columns: Sequence[Column], blank: str = "") -> Labels:
+    """The text of these columns, one below another."""
+    parts = [column.cells for column in columns]
+    if len({cells.dtype.kind for cells in parts}) > 1:
+        parts = [cells.astype(object) for cells in parts]
+    cells = np.concatenate(parts)
+    codes, values = distinct_cells(cells)
+    if cells.dtype.kind == "i":
+        return Labels(codes, tuple(map(str, values)))
+    is_ascii = cells.dtype.kind == "S" and all(map(str.isascii, values))
+    texts = list(map(str.strip if is_ascii else cell_text, values))
+    texts = _without_stray_points(texts)
+    if blank:
+        texts = [text or blank for text in texts]
+    if texts != values:
+        merged, texts = factorize(texts)
+        codes = merged[codes]
+    return Labels(codes, tuple(texts))
+
+
+def _without_stray_points(texts: list[str]) -> list[str]:
+    """pandas saves whole numbers beside a gap as `7.0`. Among other whole numbers, that is `7`."""
+    joined = "\0".join([*filter(None, texts), ""])
+    is_mixed = 0 < joined.count(".0\0") < joined.count("\0")
+    if is_mixed and re.fullmatch(r"[\d\0]*", joined.replace(".0\0", "")):
+        return [text.removesuffix(".0") for text in texts]
+    return texts
 
 
 def cell_text(value: object) -> str:

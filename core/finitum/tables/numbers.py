@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from finitum.arrays import Floats, Ints
-from finitum.tables.column import Cells, Column, cell_text
+from finitum.tables.column import Cells, Column, cell_text, distinct_cells
 
 LARGEST_NUMBER = 2**62
 """Exact numbers, counted in their column's last decimal place, stay below this."""
@@ -29,7 +29,7 @@ _NUMBER = re.compile(
     r"(?:[1-9]\d{0,2}([, '])\d{3}(?:\1\d{3})*|[1-9]\d?(?:,\d\d)+,\d{3}|\d*)"
     r"(?:\.\d*)?(?:[eE][-+]?\d{1,3})?"
 )
-_PLAIN_SIGNS = str.maketrans("−–’\xa0\u202f\u2009", "--'   ")
+_PLAIN_SIGNS = str.maketrans("−–’\xa0\u202f\u2009\uff0d\uff0e\uff0c", "--'   -.,")
 _SWAPPED_MARKS = str.maketrans(".,", ",.")
 _NO_GROUPING = str.maketrans("", "", ", '")
 _PLAIN_LETTERS = b"\x000123456789-+eE"
@@ -82,7 +82,7 @@ def float_numbers(column: Column, blank: float | None) -> Floats:
     with suppress(ValueError):  # The general path finds the faulty row.
         if cells is not None and np.isfinite(floats := cells.astype(np.float64)).all():
             return floats
-    codes, numbers = _distinct_numbers(column, blank)
+    codes, numbers = _distinct_numbers(column, blank, percentages=True)
     floats = np.array([float(number) for number in numbers])[codes]
     if (infinite := np.isinf(floats) & (floats != blank)).any():
         raise column.error_at_first(infinite, "is too large")
@@ -114,11 +114,12 @@ def _plain(column: Column, blank: int | None) -> Cells | None:
     mark = others[:1]
     if mark not in b".," or others.strip(mark):
         return None
-    if sheet.options.decimal is None:
+    given = sheet.options.decimal or ("." if mark == b"." and sheet.points_are_usual else None)
+    if given is None:
         position = np.strings.find(cells, mark)
         if not np.any((position >= 0) & (np.strings.str_len(cells) - position != 4)):
             return None
-    elif sheet.options.decimal.encode() != mark:
+    elif given.encode() != mark:
         return None
     return np.frombuffer(cells.tobytes().replace(b",", b"."), cells.dtype)
 
@@ -148,10 +149,10 @@ def _plain_decimals(cells: Cells) -> tuple[Ints, int] | None:
 
 
 def _distinct_numbers(
-    column: Column, blank: float | None
+    column: Column, blank: float | None, *, percentages: bool = False
 ) -> tuple[Ints, list[Decimal | Fraction | float]]:
     """Each row's code and the distinct numbers."""
-    codes, cells = column.distinct()
+    codes, cells = distinct_cells(column.cells)
     written = {code: cell for code, cell in enumerate(cells) if isinstance(cell, str)}
     _check_one_currency(column, codes, written)
     mark = _decimal_mark(column, codes, written)
@@ -162,6 +163,8 @@ def _distinct_numbers(
             number = cell
         elif text := cell_text(cell):
             number = _read(text, mark if code in written else ".")
+            if "%" in text and not percentages:
+                raise column.error_at_first(codes == code, "is not a number but a percentage")
         else:
             number = blank
         if number is None:
@@ -177,6 +180,8 @@ def _read(text: str, mark: str) -> Decimal | None:
     text = _CURRENCY.sub("  ", text).translate(_PLAIN_SIGNS).strip()
     if text.startswith("-") or (text.startswith("(") and text.endswith(")")):
         text = "-" + text[1:].removesuffix(")").strip()
+    if text.endswith("%"):
+        text = text[:-1].rstrip() + "e-2"
     if mark == ",":
         text = text.translate(_SWAPPED_MARKS)
     if len(text) > 100 or not _NUMBER.fullmatch(text):

@@ -28,13 +28,17 @@ class TableOptions:
     """The decimal mark."""
     places: int | None = None
     """Round exact numbers, such as money, to this many decimal places."""
-    dates: Literal["day-first", "month-first"] | None = None
-    """How to read 01/02/2024."""
+    dates: Literal["day-first", "month-first", "year-first", "serial"] | None = None
+    """How to read 01/02/24; or that 20240201, or a spreadsheet's 45323, is a date."""
     encoding: str | None = None
-    """The text encoding, such as cp1252."""
+    """The text encoding, such as cp1252, where it is not Unicode."""
 
     def check(self) -> None:
         if self.separator not in (None, *"\t ,;|:^~"):
             raise InputError("`separator` must be a tab, a space or one of , ; | : ^ ~")
         if not 0 <= (self.places or 0) <= 18:
             raise InputError("`places` must be from 0 to 18")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InputError(f'unknown `encoding` {self.encoding!r}; try "cp1252"') from None

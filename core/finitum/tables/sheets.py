@@ -14,10 +14,12 @@ from finitum.arrays import Ints
 from finitum.errors import InputError
 from finitum.tables import grid
 from finitum.tables.column import Cells, Sheet, as_cells, cell_text
+from finitum.tables.files import read_text
 from finitum.tables.layout import Layout, Wanted, guess_layout, named_header, regularity, separators
 from finitum.tables.names import find_name, known_name
 from finitum.tables.options import TableOptions
 from finitum.tables.table import Table
+from finitum.tables.totals import refuse_total_row
 from finitum.tables.workbook import WORKBOOK_SUFFIXES, read_worksheets
 
 IN_MEMORY = "the table in memory"
@@ -34,9 +36,10 @@ class SheetReader:
     def read_file(self, path: Path, origin: str) -> Sheet:
         if path.suffix.lower() in WORKBOOK_SUFFIXES:
             return self._read_workbook(path, origin)
-        return self.read_text(grid.read_text(path, self.options.encoding), origin)
+        return self.read_text(read_text(path, self.options.encoding), origin)
 
     def read_text(self, text: str, origin: str) -> Sheet:
+        grid.check_first_line(origin, text)
         heads = {}
         for separator in separators(self.options.separator):
             heads[separator] = head = grid.text_head(text, separator)
@@ -144,6 +147,7 @@ class SheetReader:
             sheet = attrs.evolve(sheet, rows=sheet.rows[keep], cells=cells)
             if not keep.any():
                 raise InputError(f"{origin}: `where` leaves no row with {key} = {allowed!r}")
+        refuse_total_row(sheet)
         return sheet
 
     def _names(

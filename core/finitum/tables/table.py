@@ -9,8 +9,8 @@ import attrs
 import numpy as np
 
 from finitum.arrays import Bools, Floats, Ints
-from finitum.tables.column import Column, Labels, Sheet, as_cells, cell_text, factorize
-from finitum.tables.dates import Times, date_seconds, is_date
+from finitum.tables.column import Column, Labels, Sheet, as_cells, column_labels
+from finitum.tables.dates import Times, date_seconds, is_dated
 from finitum.tables.names import find_name, known_name
 from finitum.tables.numbers import (
     LARGEST_NUMBER,
@@ -104,16 +104,19 @@ class Table:
 
     def text(self, name: str, *, blank: str | None = None) -> Labels:
         """Identifiers, as written: `007` is not `7`."""
-        parts, texts = [], list[str]()
-        for column in self._columns(name):
-            codes, cells = column.distinct()
-            parts.append(codes + len(texts))
-            texts += [cell_text(cell) or blank or "" for cell in cells]
-        merged, labels = factorize(texts)
-        codes = merged[np.concatenate(parts)]
+        codes, labels = column_labels(self._columns(name), blank or "")
         if blank is None and "" in labels:
             self.refuse(codes == labels.index(""), name, "is not allowed here")
-        return Labels(codes, tuple(labels))
+        return Labels(codes, labels)
+
+    def shared_text(self, *names: str) -> Labels:
+        """Columns that name the same things, with a row of codes each. An empty cell is -1."""
+        codes, labels = column_labels([column for name in names for column in self._columns(name)])
+        if "" in labels:
+            blank = labels.index("")
+            codes = np.insert(np.arange(len(labels) - 1), blank, -1)[codes]
+            labels = labels[:blank] + labels[blank + 1 :]
+        return Labels(codes.reshape(len(names), len(self)), labels)
 
     def decimals(self, name: str, *, blank: int | None = None) -> Decimals:
         """Exact numbers, such as money."""
@@ -158,7 +161,7 @@ class Table:
     def times(self, name: str) -> Times:
         """Plain numbers or dates, whichever the first row holds."""
         columns = self._columns(name)
-        if any(is_date(cell) for column in columns for cell in column.cells[:1]):
+        if any(map(is_dated, columns)):
             return Times(np.concatenate([date_seconds(column) for column in columns]), dated=True)
         return Times(self.floats(name), dated=False)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from finitum.arrays import Bools, Ints
 from finitum.errors import InputError
-from finitum.tables import Labels, Table, known_name
+from finitum.tables import Labels, Table, known_name, lookalikes
 from finitum_auctions.book import BidBook
 from finitum_auctions.reading.bids import Bids
 from finitum_auctions.reading.products import Product
@@ -67,10 +67,8 @@ def assemble(
 def _bidders(bids: Bids, excluded: Sequence[str], notes: list[str]) -> Labels:
     """The bidders who take part. The rows of the others have code -1."""
     owners, names = bids.bidders
-    spellings: dict[str, str] = {}
-    for name in names:
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            notes.append(f"{other!r} and {name!r} are taken to be different bidders.")
+    for one, other in lookalikes(names):
+        notes.append(f"{one!r} and {other!r} are taken to be different bidders.")
     if not excluded:
         return bids.bidders
     absent = {known_name(name, names, "exclude_bidders", "bidder") for name in excluded}

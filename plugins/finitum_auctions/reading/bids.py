@@ -11,6 +11,7 @@ from finitum.arrays import Ints
 from finitum.errors import InputError
 from finitum.tables import Labels, Table
 
+MOST_PRODUCTS = 1_000_000
 MOST_QUANTITIES = 100_000_000
 """The limit on bids times products."""
 
@@ -40,7 +41,11 @@ class Bids:
 
 def dense_packages(origin: str, packages: Sequence[Mapping[int, int]], product_count: int) -> Ints:
     """Bids by products, from each bid's quantities by product number."""
-    if max(len(packages), 100) * product_count > MOST_QUANTITIES:
+    if product_count > MOST_PRODUCTS:
+        raise InputError(
+            f"{origin}: {product_count:,} products is above the limit, {MOST_PRODUCTS:,}"
+        )
+    if len(packages) * product_count > MOST_QUANTITIES:
         raise InputError(f"{origin}: bids times products is above the limit, {MOST_QUANTITIES:,}")
     dense = np.zeros((len(packages), product_count), np.int64)
     for row, package in zip(dense, packages, strict=True):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from finitum.errors import InputError, unknown
-from finitum.tables import Labels, Table, TableSource, find_name
+from finitum.tables import TableSource, find_name
 from finitum_auctions.reading.bids import Bids
 
 _MECHLIB_NOTE = "No supply is given, so each product has one unit, as in mechlib's CSV files."
@@ -32,20 +32,10 @@ def read_stack(source: TableSource, products: Collection[str], others: Collectio
                 "(list a column that is no product in `tie_breakers`, or in `ignore` beside `file`)"
             )
         packages[:, number] = table.integers(column, blank=0)
-    bids = Bids(
+    return Bids(
         table=table,
         products=tuple(columns),
         packages=packages,
         supply={} if products else dict.fromkeys(columns, 1),
         notes=[] if products else [_MECHLIB_NOTE],
     )
-    _refuse_total_row(table, bids.bidders)
-    return bids
-
-
-def _refuse_total_row(table: Table, bidders: Labels) -> None:
-    """A spreadsheet's sum at the foot would otherwise be a bid that beats all others."""
-    if bidders.labels[bidders.codes[-1]].casefold().rstrip(":") in ("total", "grand total", "sum"):
-        *prices, last = table.decimals("price").values.tolist()
-        if len(prices) > 1 and last == sum(prices):
-            raise InputError(f"{table.place(len(prices))} is a total, not a bid; remove it")

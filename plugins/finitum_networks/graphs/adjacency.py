@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import attrs
@@ -12,13 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from finitum import InputError
-from finitum.tables import Labels, Table, TableSource, grid
+from finitum.tables import Labels, Table, TableSource, grid, read_text
 from finitum.tables.layout import separators
 from finitum.tables.names import find_name, folded
 from finitum.tables.workbook import WORKBOOK_SUFFIXES, read_worksheets
 from finitum_networks.graphs.listing import IN_MEMORY, Listing, numbered
 from finitum_networks.graphs.objects import dense_listing
 
+_MOST_LEADING_COLUMNS = 5
 _NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?")
 _WORDS = {
     **dict.fromkeys(("", "-", "false", "no"), 0.0),
@@ -39,42 +40,71 @@ def not_square(origin: str) -> InputError:
 
 
 def names_above(source: TableSource) -> list[str] | None:
-    """A row of names that also begin the rows below. Blank cells hide it from the table reader."""
+    """Names in a row that also run down a column. Blank cells hide it from the table reader."""
     for head in _heads(source):
         rows = [cells for _, cells in head]
-        for number, (corner, *cells) in enumerate(rows[:-2]):
-            names, below = list(filter(None, cells)), rows[number + 1 :]
-            keys, sides = set(map(folded, names)), [folded(row[0]) for row in below]
-            if (
-                len(names) > 2
-                and _are_names(names)
-                and not _NUMBER.fullmatch(corner)
-                and len(keys.intersection(sides)) > max(len(sides) / 2, 1)
-                and all(len(names) < len(row) <= len(cells) + 1 for row in below[:2])
-                and sum(_entry(cell) != -1 for cell in below[1][1:]) > len(names) / 2
-            ):
-                return names
+        for number, cells in enumerate(rows[:-2]):
+            for side in _likely_sides(len(cells)):
+                if names := _repeated_names(cells, rows[number + 1 :], side):
+                    return names
     return None
 
 
+def _likely_sides(width: int) -> list[int]:
+    """The columns that may name the rows."""
+    return [*range(min(width - 1, _MOST_LEADING_COLUMNS)), width - 1]
+
+
+def _repeated_names(cells: list[str], below: list[list[str]], side: int) -> list[str]:
+    """Those of `cells` that the column `side` repeats, if they stand above a matrix."""
+    if _NUMBER.fullmatch(cells[side]):
+        return []
+    names = list(filter(None, cells[:side] + cells[side + 1 :]))
+    if len(names) < 3 or not _are_names(names):
+        return []
+    sides = {folded(row[side]) for row in below if side < len(row)}
+    repeated = [name for name in names if folded(name) in sides]
+    fits = (
+        len(repeated) > max(len(below) / 2, 1)
+        and all(len(names) < len(row) <= len(cells) for row in below[:2])
+        and sum(_entry(cell) != -1 for cell in below[1]) > len(repeated) / 2
+    )
+    return repeated if fits else []
+
+
 def named_listing(origin: str, table: Table) -> Listing:
-    """A table whose header names the columns, and whose first column names the rows."""
-    side, *top = table.names
+    """A table whose header names the columns, and one of whose columns names the rows."""
+    headings = table.names
+    keys = set(map(folded, headings))
+    side = max(
+        (headings[number] for number in _likely_sides(len(headings))),
+        key=lambda name: len(keys.intersection(map(folded, table.text(name, blank="").labels))),
+    )
     codes, labels = table.text(side)
-    numbers = {name: number for number, name in enumerate(top)}
-    columns = np.array([numbers.get(find_name(label, numbers) or "", -1) for label in labels])[
-        codes
-    ]
+    top = {name: number for number, name in enumerate(headings) if name != side}
+    columns = np.array([top.get(find_name(label, top) or "", -1) for label in labels])[codes]
     table.refuse(columns < 0, side, "is not among the names above the adjacency table")
     is_first = np.isin(np.arange(len(table)), np.unique(columns, return_index=True)[1])
     table.refuse(~is_first, side, "has a row already")
-    if len(table) < len(top):
-        lacking = top[np.setdiff1d(range(len(top)), columns)[0]]
-        raise InputError(f"{origin}: the adjacency table has a column {lacking!r} but no such row")
-    matrix = _entries([table.text(top[column], blank="") for column in columns], 0)
+    named = [headings[column] for column in columns]
+    leading = headings[: headings.index(side)] if headings.index(side) < columns.min() else ()
+    others = [headings[column] for column in np.setdiff1d(list(top.values()), columns)]
+    attributes = {name: _attribute(origin, table, name, leading) for name in others}
+    matrix = _entries([table.text(name, blank="") for name in named], 0)
     for column in np.flatnonzero((matrix < 0).any(axis=0)):
-        table.refuse(matrix[:, column] < 0, top[columns[column]], "is not a number")
-    return dense_listing(origin, matrix, 1, labels)
+        table.refuse(matrix[:, column] < 0, named[column], "is not a number")
+    return attrs.evolve(dense_listing(origin, matrix, 1, labels), attributes=attributes)
+
+
+def _attribute(origin: str, table: Table, name: str, leading: Collection[str]) -> list[str]:
+    """A column that names no row, unless it could be a node whose row is missing."""
+    codes, texts = table.text(name, blank="")
+    if name not in leading and all(_entry(text) != -1 for text in texts):
+        raise InputError(
+            f"{origin}: the adjacency table has a column {name!r} but no such row; "
+            "if it is no node, list it in `ignore` beside `file`"
+        )
+    return [texts[code] for code in codes]
 
 
 def _heads(source: TableSource) -> list[grid.Head]:
@@ -84,7 +114,7 @@ def _heads(source: TableSource) -> list[grid.Head]:
     path = source.paths()[0]
     if path.suffix.lower() in WORKBOOK_SUFFIXES:
         return list(map(grid.rows_head, read_worksheets(path, source.sheet).values()))
-    text = grid.read_text(path, source.encoding)
+    text = read_text(path, source.encoding)
     return [grid.text_head(text, separator) for separator in separators(source.separator)]
 
 

@@ -20,7 +20,7 @@ SUFFIXES = {".gml": "gml", ".graphml": "graphml", ".xml": "graphml", ".mtx": "ma
 
 def file_listing(path: Path, file_format: str, encoding: str | None) -> Listing:
     """Read a file in one of the formats of `SUFFIXES`."""
-    text = read_text(path, encoding).lstrip("\ufeff \n")
+    text = read_text(path, encoding).lstrip()
     if file_format == "matrix-market":
         return _matrix_market(path.name, text)
     with importing():
@@ -49,10 +49,17 @@ def _decoded(entity: re.Match[str]) -> str:
 
 def _matrix_market(origin: str, text: str) -> Listing:
     with importing():
-        from scipy.io import mmread
+        from scipy.io import mminfo, mmread
 
+    content = text.encode()
     try:
-        matrix = mmread(io.BytesIO(text.encode()), spmatrix=False)
-    except (ValueError, OverflowError, MemoryError) as error:
+        rows, columns, entries, layout, *_ = mminfo(io.BytesIO(content))
+        # scipy trusts the header: it sets memory aside for it, and crashes on some shapes.
+        if not 0 < rows == columns:
+            raise ValueError(f"an adjacency matrix is square, not {rows} by {columns}")
+        if (rows * columns // 2 if layout == "array" else entries) > len(content):
+            raise ValueError("its header announces more entries than it holds")
+        matrix = mmread(io.BytesIO(content), spmatrix=False)
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{origin} is not a valid Matrix Market file: {error}") from None
     return (sparse_listing if hasattr(matrix, "tocoo") else dense_listing)(origin, matrix, first=1)

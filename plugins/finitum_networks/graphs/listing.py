@@ -35,10 +35,14 @@ class Listing:
     notes: Sequence[str] = ()
 
 
-def numbered(origin: str, count: int, first: int) -> list[str]:
-    """Labels for nodes that have none."""
+def check_nodes(origin: str, count: int) -> None:
     if count > MOST_NODES:
         raise InputError(f"{origin} has {count:,} nodes; the limit is {MOST_NODES:,}")
+
+
+def numbered(origin: str, count: int, first: int) -> list[str]:
+    """Labels for nodes that have none."""
+    check_nodes(origin, count)
     return list(map(str, range(first, first + count)))
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from finitum import InputError
 from finitum.arrays import Ints
-from finitum.tables import Table, TableSource, find_name, known_name
+from finitum.tables import Table, TableSource, find_name, known_name, lookalikes
 from finitum.tables.column import factorize
-from finitum_networks.graphs.listing import Listing
+from finitum_networks.graphs.listing import Listing, check_nodes
 from finitum_networks.graphs.nodes import NodeTable, read_nodes
 from finitum_networks.graphs.source import NetworkSource
 
@@ -88,6 +88,9 @@ def read_network(
         wanted = None if attribute and find_name(attribute, listing.attributes) else attribute
         listing = _with_nodes(listing, read_nodes(nodes, wanted, set(listing.labels)))
     origin, count, notes = listing.origin, len(listing.labels), list(listing.notes)
+    check_nodes(origin, count)
+    for one, other in lookalikes(listing.labels)[:5]:
+        notes.append(f"{origin}: {one!r} and {other!r} are taken to be different nodes")
     sources, targets = listing.sources, listing.targets
     if directed is None:
         directed = listing.directed

@@ -9,7 +9,6 @@ import numpy as np
 from finitum import InputError
 from finitum.arrays import Ints
 from finitum.tables import Table, TableSource
-from finitum.tables.column import factorize
 from finitum_networks.graphs.adjacency import (
     bare_listing,
     named_listing,
@@ -51,12 +50,8 @@ def table_listing(source: TableSource, table_format: str | None) -> Listing:
 
 def _edges(origin: str, table: Table) -> Listing:
     """A row with no target names a node, which may have no edges."""
-    first, second = table.text("source"), table.text("target", blank="")
-    codes, labels = factorize([*first.labels, *filter(None, second.labels)])
-    named = np.array([bool(label) for label in second.labels], np.bool_)
-    target_codes = np.full(len(named), -1)
-    target_codes[named] = codes[len(first.labels) :]
-    sources, targets = codes[first.codes], target_codes[second.codes]
+    (sources, targets), labels = table.shared_text("source", "target")
+    table.refuse(sources < 0, "source", "is not allowed here")
     attributes, used = {}, {"source", "target"}
     for name, columns in _end_columns(table).items():
         if values := _node_values(table, columns, np.append(sources, targets), len(labels)):
@@ -87,9 +82,8 @@ def _end_columns(table: Table) -> dict[str, tuple[str, str]]:
 
 def _node_values(table: Table, columns: tuple[str, str], ends: Ints, nodes: int) -> list[str]:
     """Each node's text in these columns; nothing if some node has two."""
-    first, second = (table.text(name, blank="") for name in columns)
-    merged, texts = factorize(["", *first.labels, *second.labels])
-    given = merged[1 + np.append(first.codes, len(first.labels) + second.codes)]
+    codes, texts = table.shared_text(*columns)
+    given, texts = codes.ravel() + 1, ("", *texts)
     stated = (given > 0) & (ends >= 0)
     values = np.zeros(nodes, np.int64)
     values[ends[stated]] = given[stated]

@@ -136,3 +136,56 @@ def test_day_and_month(column):
     with pytest.raises(InputError, match="row 3"):
         column("13/02/2024", "02/13/2024").times("x")
     assert not column("140", "160").times("x").dated
+
+
+@pytest.mark.parametrize(
+    ("text", "dates"),
+    [
+        ("45365.3333333", "serial"),
+        ("2024-03-14 08:00", "serial"),
+        ("24/03/14 8:00", "year-first"),
+    ],
+)
+def test_dates_that_need_the_option(column, text, dates):
+    values, dated = column(text, dates=dates).times("x")
+    assert (values[0], dated) == (datetime(2024, 3, 14, 8, tzinfo=UTC).timestamp(), True)
+
+
+def test_dates_with_no_separator(column):
+    values = column("20240314", dates="year-first").times("x").values
+    assert values[0] == datetime(2024, 3, 14, tzinfo=UTC).timestamp()
+
+
+@pytest.mark.parametrize(
+    ("text", "options"), [("13:05:10", {}), ("1e300", {"dates": "serial"}), ("9" * 400, {})]
+)
+def test_what_is_no_date(column, text, options):
+    with pytest.raises(InputError, match="row 2"):
+        column(text, **options).times("x")
+
+
+def test_percentages_and_wide_digits(column):
+    assert column("60%", "12,5 %", "0,1").floats("x").tolist() == [0.6, 0.125, 0.1]
+    assert amounts(column("\uff11\uff12\uff0e\uff15")) == [12.5]
+
+
+@pytest.mark.parametrize("distinct", [1, 300, 10**9])
+@pytest.mark.parametrize("form", [None, "{}", "a long name, number {}"])
+def test_labels_are_numbered_as_a_dict_numbers_them(column, distinct, form):
+    ids = np.random.default_rng(3).integers(distinct, size=40_000)
+    texts = list(map((form or "{}").format, ids.tolist()))
+    table = column(*texts) if form else TableSource(file={"x": ids}).read("x")
+    codes, labels = table.text("x")
+    assert labels == tuple(dict.fromkeys(texts))
+    assert [labels[code] for code in codes.tolist()] == texts
+
+
+def test_a_point_and_zero_among_whole_numbers(column):
+    assert column("7", "7.0", "007").text("x").labels == ("7", "007")
+    assert column("1", "1.0", "1.1").text("x").labels == ("1", "1.0", "1.1")
+
+
+def test_shared_text():
+    table = TableSource(file={"a": [1, 2, 3], "b": ["3", None, "x"]}).read("a")
+    codes, labels = table.shared_text("a", "b")
+    assert (codes.tolist(), labels) == ([[0, 1, 2], [2, -1, 3]], ("1", "2", "3", "x"))

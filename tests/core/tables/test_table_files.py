@@ -1,5 +1,7 @@
 """Files as people save them give the clean file's table, or an error that names the cause."""
 
+import csv
+import io
 import subprocess
 import sys
 from datetime import UTC, date, datetime
@@ -11,7 +13,7 @@ import pandas as pd
 import pytest
 
 from finitum import InputError
-from finitum.tables import TableSource, grid
+from finitum.tables import TableSource
 
 CLEAN = "name,price,units\nZoë,1250.5,1\n007,20,2\n7,3.25,0\n"
 EXPECTED = [("Zoë", Fraction("1250.5"), 1), ("007", 20, 2), ("7", Fraction("3.25"), 0)]
@@ -60,7 +62,7 @@ def test_layouts(source, text):
     assert contents(source(text)) == EXPECTED
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-32"])
 @pytest.mark.parametrize("name", ["Zoë", "Télé Côte", "Müller", "Peña", "Søren", "O’Neil"])
 def test_encodings(source, encoding, name):
     text = CLEAN.replace("Zoë", name).replace("20", "£20")
@@ -72,14 +74,21 @@ def test_other_scripts(source, name):
     assert contents(source(CLEAN.replace("Zoë", name)))[0][0] == name
 
 
-def test_a_cyrillic_windows_file(source):
-    text = CLEAN.replace("Zoë", "Мобильные системы")
-    assert contents(source(text, "cp1251"))[0][0] == "Мобильные системы"
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [("Søren", "cp1252"), ("Łódź", "cp1250"), ("Мегафон", "cp1251"), ("中国移动", "gbk")],
+)
+def test_a_windows_encoding_is_asked_for_and_never_guessed(source, name, encoding):
+    text = CLEAN.replace("Zoë", name)
+    with pytest.raises(InputError, match=r"row 2 is not UTF-8 text.*`encoding`"):
+        contents(source(text, encoding))
+    assert contents(source(text, encoding, encoding=encoding))[0][0] == name
 
 
-def test_a_named_encoding(source):
-    text = CLEAN.replace("Zoë", "Łódź")
-    assert contents(source(text, "cp1250", encoding="cp1250"))[0][0] == "Łódź"
+@pytest.mark.parametrize("encoding", ["western", "hex", "a\0"])
+def test_an_unknown_encoding(source, encoding):
+    with pytest.raises(InputError, match="unknown `encoding`"):
+        source(CLEAN, encoding=encoding)
 
 
 def test_rows_are_the_lines_of_the_file(source):
@@ -226,11 +235,51 @@ def test_data_in_memory(tmp_path, data):
     assert contents(TableSource.from_option(data, tmp_path)) == EXPECTED
 
 
-@pytest.mark.parametrize("limit", ["LARGEST_FILE", "MOST_CELLS"])
+@pytest.mark.parametrize("limit", ["files.LARGEST_FILE", "grid.MOST_CELLS", "grid._HEAD_LETTERS"])
 def test_size_limits(source, monkeypatch, limit):
-    monkeypatch.setattr(grid, limit, 5)
+    monkeypatch.setattr(f"finitum.tables.{limit}", 5)
     with pytest.raises(InputError, match="limit"):
         contents(source(CLEAN))
+
+
+def test_a_stray_cell_far_from_the_table(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["name", "price"], ["a", 1]):
+        book.active.append(row)
+    book.active["ZZ100000"].number_format = "0.00"
+    book.save(tmp_path / "b.xlsx")
+    assert names_in(tmp_path / "b.xlsx") == ["a"]
+    book.active["ZZ100000"] = "x"
+    book.save(tmp_path / "b.xlsx")
+    with pytest.raises(InputError, match="100,000 rows by 702 columns"):
+        names_in(tmp_path / "b.xlsx")
+
+
+def names_in(path):
+    return words(TableSource(file=(path,)).read("name"), "name")
+
+
+def test_a_row_of_totals(source):
+    with pytest.raises(InputError, match="row 5, column 'name': 'Total' is a total"):
+        contents(source(CLEAN + "Total,1273.75,\n"))
+    assert contents(source(CLEAN + "Total,80,1\n"))[-1] == ("Total", 80, 1)
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("odd", ["é", "x" * 99, "a,b", 'a"b', "a\nb", '"'])
+def test_a_file_cut_in_pieces_reads_as_the_csv_module_wrote_it(source, monkeypatch, quoting, odd):
+    monkeypatch.setattr("finitum.tables.cutting._PIECE_LETTERS", 50)
+    monkeypatch.setattr("finitum.tables.cutting._LETTERS_A_COLUMN", 1)
+    rows = [[odd if number == 70 else f"n{number**2}", number] for number in range(200)]
+    text = io.StringIO()
+    csv.writer(text, quoting=quoting).writerows([["name", "price"], *rows])
+    table = source(text.getvalue()).read("name", "price")
+    assert words(table, "name") == [name for name, _ in rows]
+    assert table.integers("price").tolist() == list(range(200))
+    last = text.getvalue().count("\n")
+    assert table.rows[-1] == last
+    with pytest.raises(InputError, match=f"row {last + 1}: expected 2 cells but found 3"):
+        source(text.getvalue() + "a,1,2\n").read("name", "price")
 
 
 def test_damaged_files_never_crash(source):
