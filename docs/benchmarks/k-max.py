@@ -2,6 +2,7 @@
 
 python k-max.py regret
 python k-max.py speed [PYTHON_WITH_MABWISER]
+python k-max.py samples TABLE...
 """
 
 import subprocess
@@ -126,8 +127,20 @@ def speeds(peer: str | None) -> None:
         print(f"MABWiser UCB1: {rate:,.0f} a second")
 
 
+def samples(tables: list[str]) -> None:
+    for table in tables:
+        for oracle in ("auto", "greedy"):
+            bandit = {"name": "thompson", "oracle": oracle}
+            solver = {"bandit": bandit, "rounds": 5000, "repeats": 8}
+            result = finitum.solve(KMax(samples=table, size=3), solver, threads=1)
+            rate = 8 * 5000 / result.seconds
+            print(table, oracle, f"{rate:,.0f} rounds a second", result.answer["regret"])
+
+
 if __name__ == "__main__":
     if sys.argv[1:] == ["regret"]:
         regrets()
+    elif sys.argv[1:2] == ["samples"]:
+        samples(sys.argv[2:])
     else:
         speeds(sys.argv[2] if len(sys.argv) > 2 else None)

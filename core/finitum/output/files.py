@@ -69,8 +69,13 @@ def save_together(folder: Path, files: Mapping[str, bytes], protected: Iterable[
 
 @contextmanager
 def _staging(folder: Path) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".saving-") as staging:
-        yield Path(staging)
+    """Named before it is made, so that Ctrl-C at no moment leaves it behind."""
+    staging = folder / f".saving-{os.urandom(8).hex()}"
+    try:
+        staging.mkdir(0o700)
+        yield staging
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _write(path: Path, content: bytes) -> None:
