@@ -28,7 +28,7 @@ from finitum_networks.binomial.rank import Structure, analyse
 NO_PROOF = "the data are too close to degenerate for a proof of whether the estimate exists"
 MOST_TANGLED_COLUMNS = 3_000
 """Where rows are longer than pairs, a larger program would take many minutes."""
-_USUAL_WORK = 5_000_000
+_USUAL_WORK = 3_000_000
 """For the programs that tell infinite from open. Each counts its rows times its columns."""
 
 
