@@ -113,7 +113,7 @@ class _StopClocks(event.Listener):
 class _AnnounceCompiles(event.Listener):
     def on_start(self, event: object) -> None:
         for context in list(running):
-            context.progress("Compiling kernels; later runs reuse them")
+            context.progress("Compiling kernels for their first use")
 
     def on_end(self, event: object) -> None:
         pass
