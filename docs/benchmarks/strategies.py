@@ -40,12 +40,17 @@ def compare_strategies(folder: Path) -> None:
 
 def weigh_switches(config: Path) -> None:
     print(f"\n| {config.parent.name} | Seconds | Nodes | Memo hits | LP solves |")
-    for switch in [SWITCHES[0], *SWITCHES]:
+    finitum.run(config, overrides=["solver.name=dp-memo"])  # a first call is slower
+    for switch in SWITCHES:
         overrides = ["solver.name=dp-memo", "problem.pricing=vickrey", "time_limit=5"]
         result = finitum.run(config, overrides=overrides + [f"solver.{switch}"] * bool(switch))
         counts = (result.answer["counts"][key] for key in ("nodes", "memo_hits", "lp_solves"))
         took = f"{result.seconds:.3f}" if result.stopped == "finished" else "limit"
-        print(f"| `{switch}` | {took} |", " | ".join(f"{count:,}" for count in counts), "|")
+        print(
+            f"| {switch or 'Defaults'} | {took} |",
+            " | ".join(f"{count:,}" for count in counts),
+            "|",
+        )
 
 
 if __name__ == "__main__":

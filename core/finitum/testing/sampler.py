@@ -111,7 +111,8 @@ def _check_law(drawn: Ints, law: Floats, fault: str) -> None:
     rare = expected < 10
     if rare.any():  # Pooled, since the chi-squared law fails for rare outcomes.
         rare[np.where(rare, np.inf, expected).argmin()] = True
-        counts, expected = (np.append(a[~rare], a[rare].sum()) for a in (counts, expected))
+        counts = np.append(counts[~rare], counts[rare].sum())
+        expected = np.append(expected[~rare], expected[rare].sum())
     _check_chi_squared(((counts - expected) ** 2 / expected).sum(), len(counts) - 1, fault)
 
 

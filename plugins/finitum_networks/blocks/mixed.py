@@ -49,7 +49,7 @@ class MixedLayout(Layout):
         sending, receiving = np.split(numbers, [len(senders)])
         cell_slots = np.full((len(senders), 2), len(used), np.uint32)
         cell_slots[:, 0], cell_slots[two_ended, 1] = sending, receiving
-        _, nodes, own, other = np.unravel_index(used, shape)
+        _, nodes, own, other = map(np.asarray, np.unravel_index(used, shape))
         return Slots(
             nodes=nodes,
             own=own,

@@ -69,5 +69,5 @@ class Switch(Sampler):
         peers = (fiber.types.argsort(), (sizes.cumsum() - sizes)[fiber.types], sizes[fiber.types])
         states = np.empty((count, edges), np.int64)
         layout = (dyads.starts, dyads.directed, fiber.layers)
-        walk(start.copy(), ends, layout, peers, sizes.max() > 1, swaps, states, random)
+        walk(start.copy(), ends, layout, peers, bool(sizes.max() > 1), swaps, states, random)
         return states
