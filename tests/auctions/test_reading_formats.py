@@ -98,6 +98,11 @@ def test_mechlib_needs_no_supply(read):
         ('[{"bidder": 0, "bids": [', "not valid JSON"),
         ('{"bids": 1}', "is a list of"),
         ("[]", "holds no bids"),
+        (
+            '[{"bidder": 0, "bids": [{"value": 1, "quantities": '
+            '[{"generic definition": {"band": 1}, "quantity": NaN}]}]}]',
+            "row 1: a bid needs",
+        ),
         (MMKP[:25], "row 6: expected a value and 1 weights"),
     ],
 )

@@ -45,7 +45,7 @@ def read_sats(text: str, origin: str, places: int | None) -> Bids:
 
 def _each_bid(text: str, origin: str) -> list[tuple[object, Any]]:
     try:
-        entries = json.loads(text, parse_float=str)
+        entries = json.loads(text, parse_float=str, parse_constant=str)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{origin} is not valid JSON: {error}") from error
     try:
