@@ -14,6 +14,7 @@ from finitum.interfaces.problem import Problem
 from finitum.options import build, build_component
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+_BAD_TOML = (ValueError, ArithmeticError, RecursionError)
 
 
 @attrs.frozen(kw_only=True)
@@ -82,8 +83,8 @@ def with_key(table: Mapping[str, Any], key: str, value: object) -> dict[str, Any
             return value
         step, *rest = steps
         if isinstance(node, list | tuple):
-            if not step.isdecimal() or int(step) > len(node):
-                raise OptionError(f"{step!r} is no place in a list of {len(node)}, from 0", key)
+            if step not in map(str, range(len(node) + 1)):
+                raise OptionError(f"{step!r:.40} is no place in a list of {len(node)}, from 0", key)
             items = [*node, None] if int(step) == len(node) else list(node)
             items[int(step)] = replaced(items[int(step)], rest)
             return items
@@ -106,14 +107,14 @@ def _read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not a TOML config: save it as UTF-8 text") from None
-    except ValueError as error:
+    except _BAD_TOML as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
 
 
 def _parse_value(text: str) -> object:
     try:
         return tomllib.loads(f"value = {text}", parse_float=_number)["value"]
-    except ValueError:
+    except _BAD_TOML:
         return text
 
 

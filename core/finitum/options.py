@@ -272,7 +272,10 @@ def _int(value: Any, base: Path) -> Any:
 
 
 def _float(value: Any, base: Path) -> Any:
-    return float(value) if _is_number(value) and not math.isnan(value) else NotImplemented
+    try:
+        return float(value) if _is_number(value) and not math.isnan(value) else NotImplemented
+    except OverflowError:
+        return NotImplemented
 
 
 def _fraction(value: Any, base: Path) -> Any:
@@ -290,7 +293,7 @@ def _fraction(value: Any, base: Path) -> Any:
 
 
 def _path(value: Any, base: Path) -> Any:
-    if not isinstance(value, str | os.PathLike):
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
         return NotImplemented
     return (base / os.path.expanduser(value)).absolute()
 

@@ -44,6 +44,11 @@ def test_amounts_are_exact_and_json_is_strict():
         ('solver.waits="false"', "solver.waits: expected true or false"),
         ("seed=2.9", "seed: expected a whole number"),
         ("problem.amounts.0=cheap", "problem.amounts.0: expected an exact number"),
+        pytest.param("seed=1e" + "9" * 30, "expected a whole number", id="vast exponent"),
+        pytest.param("seed=" + "[" * 3000, "expected a whole number", id="deep list"),
+        pytest.param(f"problem.amounts.{'1' * 5000}=1", "is no place", id="vast place"),
+        pytest.param("time_limit=" + "9" * 999, "expected a number", id="vast number"),
+        ('problem.source="a\\u0000"', "expected a path"),
         ("time_limt=3", "did you mean 'time_limit'?"),
     ],
 )

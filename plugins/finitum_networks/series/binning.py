@@ -97,7 +97,8 @@ def in_windows(
         count = min(count, math.floor((last - first) / width + _SLACK) + 1)
     if count < 2:
         is_seconds = isinstance(window, str) and not times.dated
-        reading = " (the times are plain numbers, read as seconds)" if is_seconds else ""
+        hint = ' (plain numbers are read as seconds; for Excel days, set `dates = "serial"`)'
+        reading = hint if is_seconds else ""
         raise OptionError(
             f"gives {max(count, 0)} whole windows{reading}, and a series needs two; "
             "shorten it, or move `start` or `end`",
