@@ -53,11 +53,13 @@ def cholesky(panels: Iterator[Floats], context: Context) -> list[Floats] | None:
             own = own_columns(above)
             tile, left = panel[:, own], slice(own.start)
             if own.start:
-                blas.dgemm(-1, panel[:, left], above[:, left], 1, tile, trans_b=1, overwrite_c=1)
+                blas.dgemm(
+                    -1, panel[:, left], above[:, left], beta=1, c=tile, trans_b=1, overwrite_c=1
+                )
             blas.dtrsm(1, above[:, own], tile, side=1, lower=1, trans_a=1, overwrite_b=1)
         own = own_columns(panel)
         if own.start:
-            blas.dsyrk(-1, panel[:, : own.start], 1, panel[:, own], lower=1, overwrite_c=1)
+            blas.dsyrk(-1, panel[:, : own.start], beta=1, c=panel[:, own], lower=1, overwrite_c=1)
         if lapack.dpotrf(panel[:, own], lower=1, overwrite_a=1)[1]:
             return None
         factor.append(panel)
@@ -72,7 +74,7 @@ def invert(factor: list[Floats], context: Context) -> None:
             own = own_columns(above)
             tile, left = panel[:, own], slice(own.start)
             if own.start:
-                blas.dgemm(1, tile, above[:, left], 1, panel[:, left], overwrite_c=1)
+                blas.dgemm(1, tile, above[:, left], beta=1, c=panel[:, left], overwrite_c=1)
             blas.dtrmm(1, above[:, own], tile, side=1, lower=1, overwrite_b=1)
         own = own_columns(panel)
         lapack.dtrtri(panel[:, own], lower=1, overwrite_c=1)
