@@ -14,6 +14,7 @@ from finitum.interfaces.problem import Problem
 from finitum.options import build, build_component
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+_DEEPEST_KEY = 50
 _BAD_TOML = (ValueError, ArithmeticError, RecursionError)
 
 
@@ -97,6 +98,8 @@ def with_key(table: Mapping[str, Any], key: str, value: object) -> dict[str, Any
         node = node or {}
         return {**node, step: replaced(node.get(step), rest)}
 
+    if key.count(".") > _DEEPEST_KEY:
+        raise InputError(f"the key {key!r:.40} has more than {_DEEPEST_KEY} parts")
     return dict(replaced(table, key.split(".")))
 
 

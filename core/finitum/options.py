@@ -266,7 +266,7 @@ def _is_number(value: object) -> bool:
 def _int(value: Any, base: Path) -> Any:
     # 1e6 is a float in TOML, and the usual way to write a million.
     whole = _is_number(value) and (
-        isinstance(value, numbers.Integral) or (abs(value) <= 2**53 and value == int(value))
+        isinstance(value, numbers.Integral) or (abs(float(value)) <= 2**53 and value == int(value))
     )
     return int(value) if whole else NotImplemented
 

@@ -49,6 +49,8 @@ def test_amounts_are_exact_and_json_is_strict():
         pytest.param(f"problem.amounts.{'1' * 5000}=1", "is no place", id="vast place"),
         pytest.param("time_limit=" + "9" * 999, "expected a number", id="vast number"),
         ('problem.source="a\\u0000"', "expected a path"),
+        ("seed=9e99999999999999", "expected a whole number"),
+        pytest.param("." * 3000 + "seed=0", "more than 50 parts", id="deep key"),
         ("time_limt=3", "did you mean 'time_limit'?"),
     ],
 )
